@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from pilothouse import Runtime, StorageError, UsageError
-from pilothouse.storage import schema
+from pilothouse.storage import schema, tables
 from pilothouse.storage.store import Store
 from tests.faults import sql, until
 
@@ -31,7 +31,7 @@ def add_text(digest):
 async def test_the_migrations_build_exactly_the_schema(store):
     def differences(db):
         context = MigrationContext.configure(db, opts={"version_table": schema.VERSION_TABLE})
-        return compare_metadata(context, schema.metadata), context.get_current_revision()
+        return compare_metadata(context, tables.metadata), context.get_current_revision()
 
     assert await store.read(differences) == ([], schema.REVISION)
 

@@ -15,6 +15,8 @@ from pilothouse.tools.arguments import BadArguments, parse
 from pilothouse.tools.call import bad_arguments
 from pilothouse.tools.result import READ_RESULT
 
+ToolSource = Tool | Callable[..., Any]
+
 _CUT = "Your reply was cut off at the token limit, so this call may be incomplete."
 
 
@@ -25,13 +27,14 @@ async def ask_user(scope: Scope, question: str) -> str:
 
 
 class Toolbox:
-    def __init__(self, agent: str, tools: Iterable[Tool | Callable[..., Any]]) -> None:
+    def __init__(self, agent: str, tools: Iterable[ToolSource]) -> None:
         self._tools: dict[str, Tool] = {}
         for given in tools:
             made = given if isinstance(given, Tool) else tool(given)
             if made.name in self._tools or made.name == READ_RESULT:
                 raise UsageError(f'Agent "{agent}" already has a tool called "{made.name}". Rename one with name=.')
             self._tools[made.name] = made
+        self.agents = [made for made in self if made.agent]
         self._offer = Offer(made.spec for made in self)
 
     def __iter__(self) -> Iterator[Tool]:

@@ -50,6 +50,7 @@ class Scope:
         "middleware",
         "path",
         "quiet",
+        "speaks",
     )
     strict = True  # its recorded steps must all be asked for again
 
@@ -59,6 +60,7 @@ class Scope:
         self.middleware: tuple[Middleware, ...] = parent.middleware if parent else ()
         self.meters: tuple[Any, ...] = parent.meters if parent else ()  # of the budgets that it is held to
         self.quiet: bool = parent.quiet if parent else False  # its live text is not for the run's audience
+        self.speaks = parent is None  # it sees the conversation, and what it says and does becomes part of that
         self.agent: str = parent.agent if parent else execution.record.accepted.runnable  # the nearest one
         self._parent = parent
         self._depth: int = parent._depth + 1 if parent else 0
@@ -132,6 +134,13 @@ class Scope:
         """Call an agent, or an async function that takes a scope first, in a scope of its own."""
         with self:
             return await self.child(name or name_of(runnable)).enter(entry_point(runnable), *arguments)
+
+    async def hand_over(self, runnable: Runnable, /, *arguments: Any) -> Any:
+        """`run`, for an agent that takes this scope's place in the conversation: it sees the history and adds to it."""
+        with self:
+            scope = self.child(name_of(runnable))
+            scope.speaks = self.speaks
+            return await scope.enter(entry_point(runnable), *arguments)
 
     async def aside(self, runnable: Runnable, /, *arguments: Any) -> Any:
         """`run`, for middleware that needs a model itself, such as a judge: unheard, and under the budgets alone."""

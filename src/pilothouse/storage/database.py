@@ -85,7 +85,9 @@ class Memory(Database):
         self.engine = sa.create_engine("sqlite://", poolclass=sa.StaticPool, connect_args={"check_same_thread": False})
 
     def migrate(self) -> None:
-        schema.metadata.create_all(self.engine)
+        from pilothouse.storage.tables import metadata
+
+        metadata.create_all(self.engine)
 
     def key(self) -> str:
         return token_hex(5)  # nothing outlives the process, so there is no secret to keep

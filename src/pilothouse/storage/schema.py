@@ -1,18 +1,18 @@
-"""The tables. Change them together with a migration and `REVISION`."""
+"""The journal's tables. Change them together with a migration and `REVISION`."""
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0005"
 VERSION_TABLE = "pilothouse_version"
 
 metadata = sa.MetaData()
-_Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite numbers rows only in an INTEGER column
+Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite numbers rows only in an INTEGER column
 
 # The journal. Bodies are JSON text, because PostgreSQL refuses NUL in JSONB.
 events = sa.Table(
     "events",
     metadata,
-    sa.Column("run", _Number, primary_key=True, autoincrement=False),
+    sa.Column("run", Number, primary_key=True, autoincrement=False),
     sa.Column("seq", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("format", sa.SmallInteger, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
@@ -34,7 +34,7 @@ texts = sa.Table(
 runs = sa.Table(
     "runs",
     metadata,
-    sa.Column("no", _Number, primary_key=True),
+    sa.Column("no", Number, primary_key=True),
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("runnable", sa.Text, nullable=False),
     sa.Column("conversation", sa.Text),
@@ -59,7 +59,7 @@ runs = sa.Table(
 seals = sa.Table(
     "seals",
     metadata,
-    sa.Column("no", _Number, primary_key=True, autoincrement=False),
+    sa.Column("no", Number, primary_key=True, autoincrement=False),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("run_id", sa.Text, nullable=False),
     sa.Column("seq", sa.Integer, nullable=False),
@@ -73,7 +73,7 @@ last_seal = sa.Table(
     "last_seal",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("no", _Number, nullable=False),
+    sa.Column("no", Number, nullable=False),
     sa.Column("head", sa.LargeBinary, nullable=False),
 )
 
@@ -91,7 +91,7 @@ waits = sa.Table(
     "waits",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("run", _Number, nullable=False),
+    sa.Column("run", Number, nullable=False),
     sa.Column("seq", sa.Integer, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("open", sa.Boolean, nullable=False),
@@ -115,8 +115,8 @@ accounts = sa.Table(
 inbox = sa.Table(
     "inbox",
     metadata,
-    sa.Column("no", _Number, primary_key=True),
-    sa.Column("run", _Number, nullable=False),
+    sa.Column("no", Number, primary_key=True),
+    sa.Column("run", Number, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("path", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),

@@ -1,0 +1,8 @@
+"""Knowledge bases, their documents and chunks."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass

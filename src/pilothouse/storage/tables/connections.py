@@ -1,0 +1,1 @@
+"""What is known of outside tools: reviewed definitions and sign-ins."""

@@ -1,0 +1,1 @@
+"""Facts about users, and conversations that were rolled back."""
