@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0005"
+REVISION = "0008"
 VERSION_TABLE = "pilothouse_version"
 
 metadata = sa.MetaData()

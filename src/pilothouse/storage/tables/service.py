@@ -1,0 +1,1 @@
+"""What the server keeps about conversations: scenes, hand-offs and uploads."""
