@@ -1,0 +1,63 @@
+"""PDF: one section a page, under the bookmark that the page falls in."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import groupby
+
+import pypdfium2 as pdfium
+
+from pilothouse.knowledge.readers.parsed import Limits, Parsed, Section, Unreadable
+
+PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
+# A scan often carries a little real text: a page number, a stamp, the scanner's name.
+FEW_CHARACTERS = 50
+# PDFium puts one of these where a word was hyphenated at the end of a line.
+HYPHENS = {0x02: None, 0xFFFE: None}
+
+
+def read_pdf(data: bytes, limits: Limits) -> Parsed:
+    sections, unread, size, heading = [], [], 0, ""
+    with PDFIUM, closing(_open(data)) as document:
+        limits.check("pages", len(document))
+        bookmarks = list(_bookmarks(document))
+        first, last = dict(reversed(bookmarks)), dict(bookmarks)
+        for index in range(len(document)):
+            with closing(document[index]) as page, closing(page.get_textpage()) as layer:
+                text = layer.get_text_range().replace("\r\n", "\n").translate(HYPHENS).strip()
+                if not text or (len(text) < FEW_CHARACTERS and _is_picture(page)):
+                    unread.append(index + 1)
+            limits.check("unpacked_bytes", size := size + len(text))
+            sections.append(Section(text, first.get(index, heading), page=index + 1))
+            heading = last.get(index, heading)
+        title = document.get_metadata_value("Title")
+    return Parsed(title, sections, [_scanned(unread)] if unread else [])
+
+
+def _open(data: bytes) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
+            raise Unreadable("it is protected by a password. Save a copy without one.") from None
+        raise
+
+
+def _bookmarks(document: pdfium.PdfDocument) -> Iterator[tuple[int, str]]:
+    path: list[str] = []
+    for bookmark in document.get_toc():
+        path[bookmark.level :] = [bookmark.get_title().strip()]
+        if (target := bookmark.get_dest()) and (index := target.get_index()) is not None:
+            yield index, " > ".join(path)
+
+
+def _is_picture(page: pdfium.PdfPage) -> bool:
+    width, height = page.get_size()
+    bounds = (image.get_bounds() for image in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+    return any((right - left) * (top - bottom) > width * height / 2 for left, bottom, right, top in bounds)
+
+
+def _scanned(pages: list[int]) -> str:
+    runs = ([page for _, page in run] for _, run in groupby(enumerate(pages), lambda pair: pair[1] - pair[0]))
+    named = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
+    return f"No text on page{'s' * (len(pages) > 1)} {named}: blank or scanned. Run OCR on the file to include scans."

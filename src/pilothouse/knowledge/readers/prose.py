@@ -1,0 +1,45 @@
+"""Plain text, Markdown and HTML."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+from pilothouse.knowledge.readers.decoding import decode
+from pilothouse.knowledge.readers.outline import Outline
+from pilothouse.knowledge.readers.parsed import Limits, Parsed, Section
+
+FRONT_MATTER = re.compile(r"---\n(?=[\w-]+:)(.*?)\n---(?:\n|\Z)", re.DOTALL)
+TITLE = re.compile(r"^title:(.*)", re.MULTILINE)
+BLOCKS = MarkdownIt("commonmark").disable("inline")  # only the block structure matters, and this is much faster
+
+
+def read_text(data: bytes, limits: Limits) -> Parsed:
+    return Parsed(sections=[Section(decode(data).strip())])
+
+
+def read_markdown(data: bytes, limits: Limits) -> Parsed:
+    text = decode(data)
+    if (front := FRONT_MATTER.match(text)) and (title := TITLE.search(front[1])):
+        return replace(by_heading(text[front.end() :]), title=title[1].strip(" \"'"))
+    return by_heading(text[front.end() :] if front else text)
+
+
+def read_html(data: bytes, limits: Limits) -> Parsed:
+    from pilothouse.web.pages import page_text
+
+    page = page_text(decode(data))
+    parsed = by_heading(page.markdown)
+    return replace(parsed, title=page.title or parsed.title)
+
+
+def by_heading(markdown: str) -> Parsed:
+    lines, outline, done = markdown.split("\n"), Outline(), 0
+    for token, inline in pairwise(BLOCKS.parse(markdown)):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            outline.text("\n".join(lines[done : token.map[0]]))
+            outline.heading(int(token.tag[1]), inline.content)
+            done = token.map[1]
+    outline.text("\n".join(lines[done:]))
+    return Parsed(outline.title, outline.sections())
