@@ -40,6 +40,11 @@ class Chain:
             for purpose in (b"link", b"body", b"head", b"seal", b"erasure", b"letter")
         )
         self.key_id = _keyed(self._links, b"key id")[:KEY_ID_SIZE]
+        self._material = material
+
+    def derive(self, purpose: str) -> bytes:
+        """A 32-byte key for something else, which tells nothing of this one."""
+        return blake2b(purpose.encode(), key=self._material, digest_size=32, person=b"derived").digest()
 
     def link(self, previous: bytes, run_id: str, entry: Entry) -> bytes:
         return self._link(previous, run_id, entry, _keyed(self._bodies, entry.body.encode()))
