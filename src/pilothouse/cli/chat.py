@@ -19,6 +19,7 @@ from pilothouse.kernel.run import Run
 from pilothouse.kernel.runnable import name_of
 from pilothouse.kernel.waits import Wait
 from pilothouse.kernel.watching import Event
+from pilothouse.service.project import agents_in
 from pilothouse.service.workspace import Verdict, new_id, warm_up
 
 POLL_SECONDS = 0.3
@@ -76,7 +77,8 @@ class Chat:
 
     async def _open(self) -> None:
         agent, screen = self._speaker.agent, self._screen
-        model = f" · model {agent.model.name}" if isinstance(agent, Agent) else ""
+        names = ", ".join(dict.fromkeys(member.model.name for member in agents_in([agent])))
+        model = names and f" · model {names}"
         screen.note(f"Agent {name_of(agent)}{model} · conversation {self._speaker.conversation}")
         if self._keyboard.interactive:
             screen.note("Ctrl-C cancels a run, Ctrl-D leaves, and /waiting goes through open waits.")
@@ -86,7 +88,8 @@ class Chat:
         if self._parked:
             screen.say("\nStill waiting from earlier (type /waiting to decide here):", "bold")
             draw_waits(screen, [wait for parked in self._parked.values() for wait in parked.waits])
-        await warm_up(agent)
+        if isinstance(agent, Agent):  # any other flow loads a model when it first needs one
+            await warm_up(agent)
 
     async def _find_parked(self) -> None:
         speaker = self._speaker

@@ -5,12 +5,15 @@ only, and a shared database must not be able to name code to run. So these notes
 """
 
 import os
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, structs
 
+from pilothouse.agents import Agent
 from pilothouse.errors import StorageError, UsageError
 from pilothouse.kernel.values import digest
 from pilothouse.models import Model
@@ -50,7 +53,15 @@ class Origin(Struct, frozen=True):
 
     @classmethod
     def of(cls, project: Project, home: Path) -> "Origin":
-        return cls(str(project.file), str(home), {agent.name: ModelChoice.of(agent.model) for agent in project.agents})
+        return cls(str(project.file), str(home), {key: ModelChoice.of(it.model) for key, it in _keyed(project)})
+
+
+def _keyed(project: Project) -> Iterator[tuple[str, Agent]]:
+    """Each agent by its name; members of different flows may share one."""
+    seen: Counter[str] = Counter()
+    for agent in project.agents:
+        yield agent.name + "#" * seen[agent.name], agent
+        seen[agent.name] += 1
 
 
 def assemble(source: Source, home: Path, origin: Origin | None = None) -> Project:
@@ -59,8 +70,8 @@ def assemble(source: Source, home: Path, origin: Origin | None = None) -> Projec
         project = load_project(source.project or Path(origin.project), Path(origin.home))
     else:
         project = load_project(source.project, home)
-    for agent in project.agents:
-        began = origin.models.get(agent.name) if origin else None
+    for key, agent in _keyed(project):
+        began = origin.models.get(key) if origin else None
         if began and (began.name, began.base_url) != ((now := ModelChoice.of(agent.model)).name, now.base_url):
             agent.model = agent.model.switched(began.name, began.base_url)
         if source.model or source.base_url:

@@ -4,7 +4,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from pilothouse.agents import Agent
+from pilothouse.agents.flow import Flow
 from pilothouse.errors import NotFound, PilothouseError, UsageError, suggest
 from pilothouse.kernel.monitors import Monitor
 from pilothouse.kernel.roles import Roles
@@ -19,6 +20,7 @@ from pilothouse.kernel.runnable import Runnable, name_of
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.signatures import takes_first
 from pilothouse.models.keys import project_folders
+from pilothouse.tools import Tool
 
 ENTRY = "agent.py"
 _MODULE = "pilothouse_project"  # not the file's own name, which may be that of a library
@@ -29,7 +31,7 @@ _loaded = ExitStack()
 @dataclass(frozen=True)
 class Project:
     file: Path
-    runnables: dict[str, Runnable]  # its agents and durable functions
+    runnables: dict[str, Runnable]  # its flows and durable functions
     default_user: str | None
     suggestions: tuple[str, ...]
     roles: Roles | None
@@ -37,18 +39,36 @@ class Project:
 
     @property
     def agents(self) -> list[Agent]:
-        return [runnable for runnable in self.runnables.values() if isinstance(runnable, Agent)]
+        return agents_in(self.runnables.values())
 
     def choose(self, name: str | None) -> Runnable:
-        """The agent called `name`, or else the only one."""
+        """The agent called `name`, or else the only one that is not a member of another."""
         if name is None:
-            candidates: list[Runnable] = [*(self.agents or self.runnables.values())]
+            flows = [runnable for runnable in self.runnables.values() if isinstance(runnable, Flow)]
+            members = {member for flow in flows for member in _members(flow)}
+            candidates: list[Runnable] = [flow for flow in flows if flow not in members] or [*self.runnables.values()]
             if len(candidates) > 1:
                 raise UsageError(f"{self.file} has several agents: {', '.join(self.runnables)}. Add --agent NAME.")
             return candidates[0]
         if name not in self.runnables:
             raise NotFound(f'{self.file} has no agent called "{name}". {suggest(name, self.runnables)}')
         return self.runnables[name]
+
+
+def agents_in(runnables: Iterable[Runnable]) -> list[Agent]:
+    """The agents among these and their members, at any depth."""
+    found = dict.fromkeys(runnable for runnable in runnables if isinstance(runnable, Flow))
+    for flow in (flows := list(found)):
+        new = dict.fromkeys(member for member in _members(flow) if member not in found)
+        found |= new
+        flows += new
+    return [flow for flow in found if isinstance(flow, Agent)]
+
+
+def _members(flow: Flow) -> list[Flow]:
+    """What a router, council, graph or team is made of. An agent has tools, and no members."""
+    parts = () if isinstance(flow, Agent) else flow.parts()
+    return [inner for part in parts if isinstance(inner := part.agent if isinstance(part, Tool) else part, Flow)]
 
 
 def project_file(path: Path | None) -> Path:
@@ -81,7 +101,7 @@ def load_project(path: Path | None, home: Path) -> Project:
 def _is_runnable(value: object) -> bool:
     if inspect.iscoroutinefunction(value):
         return takes_first(value, Scope)
-    return isinstance(value, Agent)
+    return isinstance(value, Flow)
 
 
 def _execute(file: Path) -> ModuleType:

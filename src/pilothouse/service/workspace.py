@@ -24,7 +24,7 @@ from pilothouse.kernel.worker import Worker
 from pilothouse.models import Request
 from pilothouse.service.journals import full_id, is_journal, journal_file
 from pilothouse.service.origins import Origin, Origins, Source, assemble
-from pilothouse.service.project import Project, project_file
+from pilothouse.service.project import Project, agents_in, project_file
 from pilothouse.service.trace import Trace, build_trace
 from pilothouse.storage.rows import ENDED, RunRow, Status
 
@@ -76,10 +76,10 @@ def is_abandoned(row: RunRow) -> bool:
     return row.status in ("queued", "running") and not row.attended
 
 
-async def warm_up(runnable: Runnable) -> None:
+async def warm_up(agent: Agent) -> None:
     """Load an agent's model, or raise what keeps it and its fallbacks from starting."""
     problems = []
-    for model in runnable.model.chain if isinstance(runnable, Agent) else ():
+    for model in agent.model.chain:
         try:
             await model.ready()
         except PilothouseError as problem:
@@ -194,7 +194,7 @@ class Workspace:
         )
         row = await self._worker.find(wait.run_id)
         try:
-            await warm_up(await self._equip(row))
+            await self._make_ready(row)
         except PilothouseError as error:
             raise UsageError(f"Nothing was decided. {error}") from error
         async for event in self._during(self._runtime.decide(wait.id, **vars(verdict)), row.id, row.seq):
@@ -215,7 +215,7 @@ class Workspace:
         recovery = Recovery([], [])
         for _, row in sorted(rows.items()):
             try:
-                await warm_up(await self._equip(row))
+                await self._make_ready(row)
             except PilothouseError as error:
                 recovery.skipped.append(f"{row.id} was not resumed. {error}")
             else:
@@ -225,6 +225,13 @@ class Workspace:
     async def cancel(self, run_id: str, *, by: str) -> Run:
         """This needs no project. A run that has ended stays as it is."""
         return self._tidy(await self._runtime.cancel(run_id, by=by))
+
+    async def _make_ready(self, row: RunRow) -> None:
+        """A flow that has called no model so far may need none, as when an intent called the tool."""
+        runnable = await self._equip(row)
+        if isinstance(runnable, Agent) or (await self._runtime.get(row.id)).model_calls:
+            for agent in agents_in([runnable]):
+                await warm_up(agent)
 
     async def _equip(self, row: RunRow) -> Runnable:
         """Give the runtime the agent that began a run."""
