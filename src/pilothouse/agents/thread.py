@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -11,23 +11,26 @@ from msgspec import Struct
 from pilothouse.agents.oversize import shorten
 from pilothouse.agents.unfinished import unfinished_result
 from pilothouse.errors import UsageError
-from pilothouse.kernel.facts import Fact
-from pilothouse.kernel.record import Record, path_of, segment
+from pilothouse.kernel.facts import Fact, Finished, Released
+from pilothouse.kernel.record import Record, parent_of, path_of, segment
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.values import decode, encode
 from pilothouse.models import Message, Reply
 from pilothouse.models.transcript import Transcript
 from pilothouse.tools import ToolResult
+from pilothouse.tools.attachments import for_model
 from pilothouse.tools.writes import REPLY_SCOPE
 
 OPENING = "prompt"
 MODEL_CALL = "model"
 CORRECTION = "correction"
+_FIRST_OPENING = path_of("", OPENING, 0)
 
 
 class Opening(Struct, omit_defaults=True):
     prompt: Message | None = None  # None: the run's input
     filtered: bool = False  # results pass through the user's middleware, so a raw one must not be shown
+    speaks: bool = False  # it was handed the conversation
 
 
 class Group(NamedTuple):
@@ -49,25 +52,35 @@ class Thread:
     def add(self, message: Message, results: Sequence[ToolResult] = ()) -> None:
         self.messages.append(message)
         for use, result in zip(message.calls, results, strict=True):
-            text = shorten(result.text, self.cut)
-            self.messages.append(Message("tool", text, call_id=use.id, tool=use.name, failed=result.status != "ok"))
+            text, files = for_model(result)
+            text = shorten(text, self.cut)
+            self.messages.append(Message("tool", text, files, call_id=use.id, tool=use.name, failed=not result.ok))
 
     def add_earlier(self, runs: Sequence[Record]) -> None:
         """Earlier runs, by time: a run that was approved late gave its answer after the runs that followed it."""
         for group in heapq.merge(*(run.view(_History).groups for run in runs), key=lambda group: group.at):
             self.add(group.message, group.results)
 
+    def add_speakers(self, record: Record, agent: str) -> None:
+        """What the agents that had the conversation before the one at `agent` said and did, in the same run."""
+        for earlier in takewhile(agent.__ne__, speakers(record)):
+            for group in _heard(record, earlier):
+                self.add(group.message, group.results)
+
 
 async def open_thread(scope: Scope, given: Any, *, filtered: bool) -> Thread:
-    """The conversation so far, if this agent is the run itself, and then the prompt."""
+    """The conversation so far, if this agent speaks in it, and then the prompt."""
     thread, prompt = Thread(), as_prompt(given)
     thread.filtered = filtered
     thread.transcript = Transcript(scope.execution, thread.messages)
-    if not scope.path:
+    if scope.speaks:
         thread.add_earlier(await scope.earlier_runs())
     if prompt.attachments:
         scope.taint("an attachment")
-    opening = scope.remember(OPENING, lambda: Opening(prompt if scope.path else None, filtered), Opening)
+    new = Opening(prompt, filtered, scope.speaks) if scope.path else Opening(None, filtered)
+    opening = scope.remember(OPENING, lambda: new, Opening)
+    if opening.speaks:
+        thread.add_speakers(scope.record, scope.path)
     thread.add(opening.prompt or prompt)
     return thread
 
@@ -110,23 +123,57 @@ def _results(record: Record, act: str, message: Message, opening: Opening) -> It
             yield unfinished_result(record, path, filtered=opening.filtered)
 
 
+def speakers(record: Record) -> list[str]:
+    """The scopes of the agents that had the conversation, in order."""
+    return record.view(_Speakers).scopes
+
+
+class _Speakers:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self.scopes: list[str] = []
+
+    def add(self, new: list[Fact]) -> None:
+        for fact in new:
+            if type(fact) is Finished and fact.path.endswith(_FIRST_OPENING) and fact.path in self._record.finished:
+                scope, noted = parent_of(fact.path), fact.path not in self._record.started
+                if noted and fact.path == path_of(scope, OPENING, 0) and (not scope or _was_handed_over(fact)):
+                    self.scopes.append(scope)
+
+
+def _was_handed_over(noted: Finished) -> bool:
+    opening = decode(noted.value)
+    return isinstance(opening, dict) and opening.get("speaks") is True
+
+
+def _heard(record: Record, scope: str) -> list[Group]:
+    """Nothing, if no model read the prompt: a guard may have refused it, or not finished."""
+    first = path_of(scope, MODEL_CALL, 0)
+    heard = f"{first}/0" in record.started or (first in record.returned and not record.returned[first].error)
+    return list(groups(record, scope)) if heard else []
+
+
 class _History:
-    """What one run adds to its conversation. A durable function adds its input and output, if they are text."""
+    """What one run adds to its conversation: its speakers' threads, and its own input and output if they are text."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
         self.groups: list[Group] = []
 
     def add(self, new: list[Fact]) -> None:
-        record, released = self._record, self._record.released
-        if path_of("", OPENING, 0) in record.finished:
-            first = path_of("", MODEL_CALL, 0)
-            heard = f"{first}/0" in record.started or (first in record.returned and not record.returned[first].error)
-            self.groups = list(groups(record, "")) if heard else []  # a guard may have refused it, or not finished
-        elif released and released.status == "done":
-            asked, answered = decode(record.accepted.input), decode(released.output)
-            if isinstance(asked, str) and isinstance(answered, str):
-                self.groups = [
-                    Group(released.at, Message("user", asked)),
-                    Group(released.at, Message("assistant", answered)),
-                ]
+        record, prompt = self._record, None
+        self.groups = []
+        if record.undone:
+            return
+        for thread in filter(None, (_heard(record, scope) for scope in speakers(record))):
+            self.groups += thread[thread[0].message == prompt :]  # a message that was handed on was said once
+            prompt = thread[0].message
+        if speakers(record) != [""] and record.released and record.released.status == "done":
+            self._add_ends(record.released)
+
+    def _add_ends(self, released: Released) -> None:
+        asked, answered = decode(self._record.accepted.input), decode(released.output)
+        if not self.groups and isinstance(asked, str) and isinstance(answered, str):
+            self.groups = [Group(released.at, Message("user", asked))]
+        if self.groups and isinstance(answered, str) and self.groups[-1].message.text != answered:
+            self.groups.append(Group(released.at, Message("assistant", answered)))

@@ -39,7 +39,7 @@ class Message(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, 
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
-    attachments: tuple[Attachment, ...] = ()  # user
+    attachments: tuple[Attachment, ...] = ()  # user, tool
     calls: tuple[ToolUse, ...] = ()  # assistant
     reasoning: str = ""  # assistant
     native: Native | None = None  # assistant

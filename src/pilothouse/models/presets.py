@@ -30,6 +30,7 @@ class Quirks(Struct, frozen=True, forbid_unknown_fields=True):
     ask_for_usage: bool = True  # False: it refuses `stream_options`
     alternate_roles: bool = False  # a user message may follow only an assistant message
     reasoning_with_calls: bool = False  # every message with tool calls must have `reasoning_content`
+    result_files: bool = True  # False: it reads only text, so it is not sent the images and files that tools return
     starts_thinking: bool = False  # its template opens <think> itself, so a reply holds only the closing tag
 
 

@@ -3,6 +3,21 @@
 from pilothouse.tools.call import ToolCall, call_tool
 from pilothouse.tools.function import tool
 from pilothouse.tools.result import ToolResult
+from pilothouse.tools.rules import Situation, ToolRule
+from pilothouse.tools.settings import ToolSettings
 from pilothouse.tools.tool import Tool
+from pilothouse.tools.toolset import Health, Toolset, ToolsetOptions
 
-__all__ = ["Tool", "ToolCall", "ToolResult", "call_tool", "tool"]
+__all__ = [
+    "Health",
+    "Situation",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "ToolRule",
+    "ToolSettings",
+    "Toolset",
+    "ToolsetOptions",
+    "call_tool",
+    "tool",
+]

@@ -16,7 +16,7 @@ from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.steps import Step
 from pilothouse.kernel.values import decode, encode
 from pilothouse.tools.arguments import BadArguments, fingerprint
-from pilothouse.tools.gate import gate
+from pilothouse.tools.gate import gate, rejection_of
 from pilothouse.tools.result import NOT_AGAIN, ToolResult
 from pilothouse.tools.tool import Tool, Values
 from pilothouse.tools.writes import Inside, Writes
@@ -70,9 +70,12 @@ async def make_tool_call(call: ToolCall) -> ToolResult:
 
 async def _run(call: ToolCall) -> ToolResult:
     frame, tool = call.scope, call.tool
+    _check_switch(call)
     values = _checked(call)
     if isinstance(values, ToolResult) or tool is None:
         assert isinstance(values, ToolResult)
+        if rejected := rejection_of(frame):
+            return rejected
         if frame.begun or frame.asked_approval:
             frame.diverge(f"The call at {frame.path} was under way, but now it cannot be made. {values.message}")
         return values
@@ -84,6 +87,13 @@ async def _run(call: ToolCall) -> ToolResult:
     async with frame.execution.exclusive(tag):
         refusal = await _repeat(frame, tag) or await gate(call, tool, values, tag)
         return refusal or await _execute(call, tool, values, tag)
+
+
+def _check_switch(call: ToolCall) -> None:
+    """What has begun is not undone: a write is still settled, and a tool that takes a scope goes on to its end."""
+    tool, frame = call.tool, call.scope
+    if tool and not tool.enabled and not (frame.settle_only or frame.answered or (tool.durable and frame.begun)):
+        raise ToolError(f'"{tool.name}" is switched off, so it did not run.', hint=NOT_AGAIN)
 
 
 def _checked(call: ToolCall) -> Values | ToolResult:
@@ -115,10 +125,11 @@ async def _repeat(frame: Frame, tag: str) -> ToolResult | None:
         return ToolResult("pending", None, "The same call has started, and its outcome is not known yet.", NOT_AGAIN)
     earlier: ToolResult = decode(outcome.value, ToolResult)
     message = "Not run again: the same call has just been made. Its result is in data."
-    return ToolResult("repeated", earlier.data if earlier.ok else earlier, message, NOT_AGAIN)
+    return ToolResult("repeated", earlier.data if earlier.ok else replace(earlier, attachments=()), message, NOT_AGAIN)
 
 
 async def _execute(call: ToolCall, tool: Tool, values: Values, tag: str) -> ToolResult:
+    _check_switch(call)  # again, as an approval may have taken a while
     if tool.untrusted:
         call.scope.taint(tool.name)
     result = await (_nested(call.scope, tool, values, tag) if tool.durable else _attempt(call, tool, values, tag))

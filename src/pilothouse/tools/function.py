@@ -1,7 +1,7 @@
 """Tools from plain functions: the schema comes from the types and the docstring."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Any, TypedDict, Unpack, get_args, get_origin, overload
@@ -29,6 +29,8 @@ class Options(TypedDict, total=False):
     timeout: float | None
     repeatable: bool
     reconcile: Callable[..., Any]
+    examples: Sequence[str]
+    pinned: bool
 
 
 @dataclass(eq=False, kw_only=True)

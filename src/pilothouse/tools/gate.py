@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Raw
 
-from pilothouse.kernel.approvals import Approval, Ask, collect
+from pilothouse.kernel.approvals import Approval, Ask, collect, recorded
 from pilothouse.kernel.calls import Frame, Revised
 from pilothouse.kernel.facts import Decided
 from pilothouse.kernel.failures import StepError, failure_of
@@ -91,6 +91,12 @@ async def _precautions(frame: Frame, tool: Tool, tag: str) -> list[Approval]:
 def _left_in_doubt(run: Record, tag: str) -> bool:
     writes = run.view(Writes)
     return tag in writes.uncertain or writes.unsettled(tag)
+
+
+def rejection_of(frame: Frame) -> ToolResult | None:
+    """The result of a call that a person has rejected. It needs no tool."""
+    decisions = (frame.record.decided.get(opened.path) for opened in recorded(frame.record, frame.path))
+    return next((_rejection(it) for it in decisions if it and it.decision != "approve"), None)
 
 
 def _rejection(decided: Decided) -> ToolResult:

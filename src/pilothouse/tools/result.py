@@ -7,6 +7,7 @@ import msgspec
 from pilothouse.errors import UsageError
 from pilothouse.kernel.facts import Effect, Failure
 from pilothouse.kernel.failures import TIMEOUT
+from pilothouse.models.messages import Attachment
 
 READ_RESULT = "read_result"
 """The built-in tool that reads on in a result that was cut."""
@@ -28,16 +29,19 @@ _STATUSES = get_args(Status)
 
 
 class ToolResult(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
-    """A tool call's result. `hint` says what to try next."""
+    """A tool call's result. `hint` says what to try next. `attachments` are images and files for the model."""
 
     status: Status = "ok"
     data: Any = None
     message: str = ""
     hint: str = ""
+    attachments: tuple[Attachment, ...] = ()
 
     def __post_init__(self) -> None:
         if self.status not in _STATUSES or not isinstance(self.message, str) or not isinstance(self.hint, str):
             raise UsageError(f"A ToolResult's message and hint are text, and its status is one of {_STATUSES}.")
+        if self.attachments and not all(isinstance(one, Attachment) for one in self.attachments):
+            raise UsageError('A ToolResult\'s attachments are such as Attachment("image/png", data=...).')
 
     @property
     def ok(self) -> bool:
@@ -53,7 +57,17 @@ class ToolResult(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defa
 
     @classmethod
     def of(cls, value: Any) -> "ToolResult":
-        return value if isinstance(value, ToolResult) else cls(data=value)
+        """What a tool returned. An `Attachment`, alone or directly in a list or a dict, is taken out of the data."""
+        if isinstance(value, ToolResult):
+            return value
+        if isinstance(value, Attachment):
+            return cls(attachments=(value,))
+        items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+        if Attachment not in map(type, items):
+            return cls(data=value)
+        rest = [_label(item) for item in items]
+        data = dict(zip(value, rest, strict=True)) if isinstance(value, dict) else rest
+        return cls(data=data, attachments=tuple(item for item in items if isinstance(item, Attachment)))
 
     @classmethod
     def of_failure(cls, failure: Failure, effect: Effect) -> "ToolResult":
@@ -68,3 +82,7 @@ class ToolResult(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defa
             "write": "Do not assume that it failed. Check before you try again; a person must allow the next call.",
         }[effect]
         return cls("uncertain", None, f"{message} The call may have taken effect.", hint)
+
+
+def _label(item: Any) -> Any:
+    return f"[attached: {item.name or item.media_type}]" if isinstance(item, Attachment) else item

@@ -1,10 +1,10 @@
 """`Tool`: a name, a schema, something to call, and what it does to the world."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pilothouse.errors import UsageError, suggest
 from pilothouse.kernel.approvals import Approval
@@ -15,6 +15,7 @@ from pilothouse.kernel.steps import DEFAULT_TIMEOUT, Context
 from pilothouse.kernel.values import seconds_of
 from pilothouse.models.request import ToolSpec
 from pilothouse.tools.arguments import BadArguments, plain_copy
+from pilothouse.tools.names import listed
 
 Values = Mapping[str, Any]
 Approvals = bool | Callable[..., Any] | Approval | Iterable[Approval]
@@ -32,6 +33,14 @@ def as_approvals(given: Approvals) -> tuple[Approval, ...]:
     return found
 
 
+class Membership(NamedTuple):
+    """A tool's place in a toolset."""
+
+    toolset: str
+    name: str  # the tool's own, without any prefix
+    is_on: Callable[[], bool]
+
+
 @dataclass(eq=False, kw_only=True)
 class Tool:
     """A tool from a JSON Schema. For a typed function, use `@tool`.
@@ -44,6 +53,9 @@ class Tool:
     `approval` may be a predicate, an `Approval` or several. `reconcile` looks up a write in doubt: it returns the
     result if the write happened, raises `ToolError` if it did not, and returns None if it cannot tell. Predicates
     and `reconcile` take, by name, any of the tool's arguments, `args` for all of them, and `ctx`.
+
+    Among many tools, `examples` of requests help a search to find this one, and a `pinned` one is always offered.
+    A `caution` makes every call wait for approval, for that reason, whatever a toolset's settings say.
     """
 
     name: str
@@ -56,6 +68,10 @@ class Tool:
     repeatable: bool = False
     reconcile: Callable[..., Any] | None = field(default=None, repr=False)
     untrusted: bool = False
+    examples: Sequence[str] = field(default=(), repr=False)
+    pinned: bool = field(default=False, repr=False)
+    caution: str = field(default="", repr=False)
+    member: Membership | None = field(default=None, repr=False)
     agent: Any = field(default=None, repr=False)  # the sub-agent behind it
     durable: bool = False  # `call` takes a `Scope` in place of a `Context`, and may wait and run steps
 
@@ -68,7 +84,8 @@ class Tool:
         if self.timeout is not None and self.timeout <= 0:
             raise UsageError(f'Tool "{self.name}": timeout is a positive number of seconds, or None.')
         self.threaded = not is_async(self.call)
-        self.approvals = as_approvals(self.approval)
+        self.approvals = as_approvals(self.approval) + ((Approval(reason=self.caution),) if self.caution else ())
+        self.examples = listed(self.examples)
         self.hook = lru_cache(maxsize=32)(self._hook)
         self.look_up = self.hook("reconcile", self.reconcile) if self.reconcile else None
         for approval in self.approvals:
@@ -79,6 +96,16 @@ class Tool:
     @cached_property
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.parameters)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """What policy may call it: its name, and in a toolset also its own name and "set.tool"."""
+        member = self.member
+        return (self.name, member.name, f"{member.toolset}.{member.name}") if member else (self.name,)
+
+    @property
+    def enabled(self) -> bool:
+        return self.member is None or self.member.is_on()
 
     def check(self, arguments: dict[str, Any]) -> Values:
         """The values to call the tool with. Raises `BadArguments`."""

@@ -9,17 +9,20 @@ import msgspec
 from msgspec.structs import replace
 
 from pilothouse.models.messages import Attachment, Message
-from pilothouse.models.protocols.bodies import as_text
+from pilothouse.models.protocols.bodies import as_text, without_files
 from pilothouse.models.provider import ModelError
 from pilothouse.models.request import Offer, Request, ToolSpec
 
 
 def inline_attachments(request: Request) -> Request:
-    messages = [
-        replace(m, text="\n\n".join([m.text, *map(_content, m.attachments)]), attachments=()) if m.attachments else m
-        for m in request.messages
-    ]
+    messages = [replace(m, text=_inlined(m), attachments=()) if m.attachments else m for m in request.messages]
     return replace(request, messages=messages)
+
+
+def _inlined(message: Message) -> str:
+    if message.role == "tool":
+        return without_files(message)
+    return "\n\n".join([message.text, *map(_content, message.attachments)])
 
 
 def as_plain_text(request: Request, special_tokens: tuple[str, ...]) -> Request:

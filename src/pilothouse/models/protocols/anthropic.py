@@ -71,7 +71,9 @@ class AnthropicMessages:
     def _message(self, message: Message) -> bytes:
         if message.role == "tool":
             result = {"type": "tool_result", "tool_use_id": message.call_id, "is_error": message.failed}
-            return bodies.dump(result | {"content": message.text if message.text.strip() else bodies.NO_TEXT})
+            text = message.text if message.text.strip() else bodies.NO_TEXT
+            files = [*map(_attachment, message.attachments)]
+            return bodies.dump(result | {"content": [_text(text), *files] if files else text})
         if message.role == "assistant":
             return b"" if history.is_blank(message) else bodies.items(self._assistant(message))
         blocks = [*map(_attachment, message.attachments), *([_text(message.text)] if message.text.strip() else [])]

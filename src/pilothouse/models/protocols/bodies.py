@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from pilothouse.errors import UsageError
-from pilothouse.models.messages import Attachment, ToolUse
+from pilothouse.models.messages import Attachment, Message, ToolUse
 from pilothouse.models.protocols import Json
 from pilothouse.models.provider import ModelError
 
@@ -99,6 +99,12 @@ def as_text(attachment: Attachment) -> str | None:
         return f"File {name}:\n{attachment.data.decode('utf-8-sig')}"
     except UnicodeDecodeError:
         raise ModelError(f'The attachment "{name}" is not UTF-8 text. Save it as UTF-8.', "request") from None
+
+
+def without_files(result: Message) -> str:
+    """A tool's result, for a model that reads only text."""
+    notes = (f"[{file_name(one)} is attached, but this model reads only text.]" for one in result.attachments)
+    return "\n".join([result.text, *notes])
 
 
 def file_name(attachment: Attachment) -> str:

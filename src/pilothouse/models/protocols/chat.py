@@ -24,7 +24,9 @@ class ChatCompletions:
 
     def encode(self, request: Request, streamed: bool) -> tuple[str, bytes]:
         mode = schemas.output_mode(request, self._quirks)
-        messages = list(history.alternating(request.messages)) if self._quirks.alternate_roles else request.messages
+        messages = history.files_after_results(request.messages) if self._quirks.result_files else request.messages
+        if self._quirks.alternate_roles:
+            messages = list(history.alternating(messages))
         encoded = history.encode_each(messages, self._key, self._message, self._call_id)
         if instructions := schemas.instructions_for(request, mode):
             encoded.insert(0, bodies.dump({"role": "system", "content": instructions}))
@@ -50,7 +52,8 @@ class ChatCompletions:
 
     def _message(self, message: Message) -> bytes:
         if message.role == "tool":
-            return bodies.dump({"role": "tool", "tool_call_id": message.call_id, "content": message.text})
+            content = message.text if self._quirks.result_files else bodies.without_files(message)
+            return bodies.dump({"role": "tool", "tool_call_id": message.call_id, "content": content})
         if message.role == "assistant":
             return b"" if history.is_blank(message) else bodies.dump(self._assistant(message))
         if not message.attachments:

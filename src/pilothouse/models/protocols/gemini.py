@@ -58,7 +58,7 @@ class Gemini:
         return bodies.dump([{"functionDeclarations": functions}])
 
     def _contents(self, messages: Sequence[Message]) -> Raw:
-        messages = list(history.alternating(messages))  # a turn of results may hold nothing else
+        messages = list(history.alternating(history.files_after_results(messages)))  # results need a turn alone
         encoded = history.encode_each(messages, self._key, self._message, self._call_id)
         return bodies.array(
             b'{"role":"%b","parts":[%b]}' % (b"model" if from_model else b"user", b",".join(parts))

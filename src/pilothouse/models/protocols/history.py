@@ -4,13 +4,16 @@ import re
 from base64 import b32encode
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import blake2b
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from pilothouse.models.messages import Message
+from pilothouse.models.request import alias
 
 _BRIDGE = Message("assistant", "Noted.")
 OPENING = Message("user", "(The conversation begins.)")
+_attachments = attrgetter("attachments")
 
 
 def stand_in(call_id: str) -> str:
@@ -62,6 +65,26 @@ def encode_each(
 
 def _ids(message: Message) -> list[str]:
     return [call.id for call in message.calls]
+
+
+def files_after_results(messages: Sequence[Message]) -> Sequence[Message]:
+    """For protocols whose results hold only text: a round's attachments follow it, in messages from the user."""
+    if not any(map(_attachments, messages)):
+        return messages
+    arranged: list[Message] = []
+    due: list[Message] = []
+    for message in messages:
+        if message.role != "tool":
+            arranged += due
+            due = []
+        elif message.attachments:
+            due.append(message.encoded("files", _files_of))
+        arranged.append(message)
+    return arranged + due
+
+
+def _files_of(result: Message) -> Message:
+    return Message("user", f"(Attached by the tool {alias(result.tool)}, not by the user.)", result.attachments)
 
 
 def is_blank(message: Message) -> bool:

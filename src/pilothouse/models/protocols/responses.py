@@ -48,7 +48,9 @@ class Responses:
 
     def _message(self, message: Message) -> bytes:
         if message.role == "tool":
-            return bodies.dump({"type": "function_call_output", "call_id": message.call_id, "output": message.text})
+            files = [*map(_attachment, message.attachments)]
+            output = [_text(message.text), *files] if files else message.text
+            return bodies.dump({"type": "function_call_output", "call_id": message.call_id, "output": output})
         if message.role == "assistant":
             return b"" if history.is_blank(message) else bodies.items(self._assistant(message))
         if not message.attachments:
