@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pilothouse.agents.edits import apply_edits
 from pilothouse.agents.flow import Budgets, Flow
 from pilothouse.agents.output import Output
 from pilothouse.agents.react import react
@@ -54,4 +55,5 @@ class Agent(Flow):
         """Begin a thread in `scope`, for `think` and `act` to go on with."""
         filtered = any(LOOP_DEPTH < getattr(one, "depth", 0) <= 0 for one in scope.middleware)
         scope.use(guard_loops)
+        apply_edits(scope, self.name, self.model)
         return await open_thread(scope, prompt, filtered=filtered)

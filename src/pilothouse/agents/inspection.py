@@ -3,7 +3,7 @@
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from pilothouse.agents.thread import Thread, groups
+from pilothouse.agents.thread import Thread, groups, speakers
 from pilothouse.kernel.facts import Recalled, Started
 from pilothouse.kernel.record import parent_of
 from pilothouse.kernel.run import RunErased
@@ -21,7 +21,7 @@ async def model_requests(runtime: Runtime, run_id: str) -> dict[str, Request]:
     row = await worker.find(run_id)
     record = await worker.record(row.no, row.id)
     recalls = [fact for fact in record.facts if isinstance(fact, Recalled)]
-    past = {it.until: await worker.past.before(row.conversation or "", row.no, it.until) for it in recalls}
+    past = {it.until: await worker.past.of(record, row.no, it.until) for it in recalls}
     if record.erased or any(run.erased for runs in past.values() for run in runs):
         raise RunErased(
             f"The content of run {row.id}, or of its history, was erased, so its requests cannot be rebuilt."
@@ -30,7 +30,9 @@ async def model_requests(runtime: Runtime, run_id: str) -> dict[str, Request]:
     @cache
     def messages(agent: str, until: float | None) -> list[Message]:
         thread = Thread()
-        thread.add_earlier([] if agent or until is None else past[until])
+        if agent in speakers(record):
+            thread.add_earlier([] if until is None else past[until])
+            thread.add_speakers(record, agent)
         for group in groups(record, agent):
             thread.add(group.message, group.results)
         return thread.messages

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from pilothouse.kernel import facts
 from pilothouse.kernel.effort import Effort, awaited, is_cancellation
-from pilothouse.kernel.facts import Claimed, Fact, Finished, Opened, Released, Withdrawn
+from pilothouse.kernel.facts import Claimed, Fact, Finished, Opened, Released, Started, Withdrawn
 from pilothouse.kernel.failures import Stop, explain
 from pilothouse.kernel.journal import Journal
 from pilothouse.kernel.record import Record, doubt_path
@@ -24,6 +24,9 @@ GRACE_SECONDS = 2.0
 
 
 class Execution:
+    stand_in: Callable[[str, Started], Finished] | None = None
+    """Gives each step's outcome, so that none is performed."""
+
     def __init__(self, worker: "Worker", lease: Lease, record: Record, prepared: dict[str, Any]) -> None:
         self.worker = worker
         self.no = lease.no
@@ -155,6 +158,9 @@ class Execution:
     def append(self, path: str, fact: Fact) -> None:
         self.check()
         self._write(path, fact)
+
+    def note(self, path: str, make: Callable[[], Any]) -> None:
+        self.append(path, Finished(encode(make())))
 
     def _write(self, path: str, fact: Fact, letter: int = 0) -> None:
         self.journal.append(path, fact, letter=letter)

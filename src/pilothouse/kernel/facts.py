@@ -38,6 +38,43 @@ class Accepted(Fact):
     user: str | None = None
     conversation: str | None = None
     erased: str = ""  # the proof that storage puts here when the run's content is erased
+    labels: dict[str, str] = {}  # from the caller, such as the version of the configuration
+    undoes: tuple[str, ...] = ()  # it is here to compensate for these runs' writes
+
+
+class Forked(Fact):
+    """The run began as a copy of another. The next `copied` events come from that one."""
+
+    source: str
+    origin: str  # the run that all its relatives descend from
+    by: str
+    point: str = ""  # the path from which it goes its own way
+    copied: int = 0
+    history: float | None = None  # it sees the source's conversation as of this time, before its own
+    edits: dict[str, str] = {}  # for agents to read: "instructions", "model", and "of" which agent
+    wrote: tuple[str, ...] = ()  # the names of the writes that its relatives had started
+    unfinished: bool = False  # one of them may yet write anything
+
+    def objection(self, name: str) -> str:
+        """Why a person must allow the write `name`, if one must."""
+        if name in self.wrote:
+            return f"This is a fork of {self.source}, and {name} has already run there or in another fork of it."
+        unfinished = f"This is a fork of {self.source}. That or another fork of it had not ended, and may run {name}."
+        return unfinished if self.unfinished else ""
+
+
+class Branched(Fact):
+    """A fork was made of this run, or of one of its forks."""
+
+    run: str
+    by: str
+
+
+class Undone(Fact):
+    """The conversation was rolled back past this run, so later runs do not see it."""
+
+    by: str
+    reason: str = ""
 
 
 class Claimed(Fact):
@@ -194,6 +231,9 @@ _TYPES = (
     Degraded,
     Rated,
     Erased,
+    Forked,
+    Branched,
+    Undone,
 )
 KINDS: dict[type[Fact], str] = {kind: kind.__name__.lower() for kind in _TYPES}
 _READERS = {name: msgspec.json.Decoder(kind).decode for kind, name in KINDS.items()}

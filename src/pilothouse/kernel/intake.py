@@ -1,8 +1,10 @@
 """What becomes of a message. Everything here runs in one transaction."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pilothouse.errors import Conflict
+from msgspec import Raw
+
+from pilothouse.errors import Conflict, UsageError
 from pilothouse.kernel import facts
 from pilothouse.kernel.facts import Accepted, Decided
 from pilothouse.kernel.values import decode, encode
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 
     from pilothouse.storage.store import Store
 
+LARGEST_INPUT = 32 * 2**20
+
 
 class Placed(NamedTuple):
     no: int
@@ -20,6 +24,13 @@ class Placed(NamedTuple):
     after: int = 0  # how many events the run had before this message
     lease: Lease | None = None  # the run is new, and may start at once
     runnable: str = ""  # of the run whose question was answered
+    new: bool = False
+
+
+def checked_input(given: Any) -> Raw:
+    if len(encoded := encode(given)) > LARGEST_INPUT:
+        raise UsageError(f"The input is {len(encoded):,} bytes; the limit is {LARGEST_INPUT:,}.")
+    return encoded
 
 
 def place(store: "Store", db: "Connection", request: str, new: Accepted, entry: Entry) -> Placed:
@@ -27,13 +38,13 @@ def place(store: "Store", db: "Connection", request: str, new: Accepted, entry: 
     if new.conversation is not None:
         store.changes.enter(db, new.conversation, new.user)
         if store.queries.find(db, request):
-            return _sent_before(store, db, request, new)
-        if answered := _answer(store, db, request, new):
+            return sent_before(store, db, request, new)
+        if not new.undoes and (answered := _answer(store, db, request, new)):
             return answered
-    created = store.changes.create(db, request, new.runnable, new.conversation, new.user, entry)
+    created = store.changes.create(db, request, new.runnable, new.conversation, new.user, [entry])
     if isinstance(created, Lease):
-        return Placed(created.no, request, lease=created)
-    return _sent_before(store, db, request, new) if created is None else Placed(created, request)
+        return Placed(created.no, request, lease=created, new=True)
+    return sent_before(store, db, request, new) if created is None else Placed(created, request, new=True)
 
 
 def _answer(store: "Store", db: "Connection", request: str, new: Accepted) -> Placed | None:
@@ -52,7 +63,7 @@ def _answer(store: "Store", db: "Connection", request: str, new: Accepted) -> Pl
     return Placed(wait.run.no, wait.run.id, wait.run.seq, runnable=wait.run.runnable) if accepted else None
 
 
-def _sent_before(store: "Store", db: "Connection", request: str, new: Accepted) -> Placed:
+def sent_before(store: "Store", db: "Connection", request: str, new: Accepted) -> Placed:
     run = store.queries.find(db, request)
     assert run is not None
     same = (run.user, run.conversation) == (new.user, new.conversation)

@@ -22,7 +22,22 @@ class Past:
         self._cached: OrderedDict[int, tuple[Record, int]] = OrderedDict()
         self._size = 0
 
-    async def before(self, conversation: str, no: int, until: float | None = None) -> list[Record]:
+    async def of(self, record: Record, no: int, until: float | None = None) -> list[Record]:
+        """The history of run `no`. A conversation that began with a fork has its source's history first."""
+        conversation, queries = record.accepted.conversation, self._store.queries
+        own = [] if conversation is None else await self._before(conversation, no, until)
+        forked = (own[0] if own else record).forked
+        if forked is None or forked.history is None:
+            return own
+
+        def read(db: "Connection") -> tuple[Record, int]:
+            row = queries.find(db, forked.source)
+            assert row is not None
+            return Record(row.id, queries.entries(db, row.no)), row.no
+
+        return [*await self.of(*await self._store.read(read), forked.history), *own]
+
+    async def _before(self, conversation: str, no: int, until: float | None) -> list[Record]:
         """The runs before number `no`, oldest first, without events later than `until`."""
         queries = self._store.queries
 

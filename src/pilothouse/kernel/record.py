@@ -1,6 +1,6 @@
 """One run's journal, indexed by path."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 from urllib.parse import quote
@@ -16,11 +16,13 @@ from pilothouse.kernel.facts import (
     Degraded,
     Fact,
     Finished,
+    Forked,
     Opened,
     Released,
     Returned,
     Started,
     Tainted,
+    Undone,
     Withdrawn,
 )
 from pilothouse.kernel.values import clean, decode, digest
@@ -57,6 +59,12 @@ def parent_of(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def ancestors(path: str) -> Iterator[str]:
+    """The scopes around a path, the nearest first, without the run's own."""
+    while path := parent_of(path):
+        yield path
+
+
 class Record:
     accepted: Accepted
 
@@ -75,6 +83,8 @@ class Record:
         self.released: Released | None = None
         self.degraded: Degraded | None = None
         self.tainted: Tainted | None = None
+        self.forked: Forked | None = None
+        self.undone: Undone | None = None
         self._worker = ""
         self._views: dict[type, tuple[Any, int]] = {}
         for entry in entries:
@@ -110,6 +120,10 @@ class Record:
             self.degraded = fact
         elif type(fact) is Accepted:
             self.accepted = fact
+        elif type(fact) is Forked:
+            self.forked = fact
+        elif type(fact) is Undone:
+            self.undone = fact
 
     def _finish(self, fact: Finished) -> None:
         """The first outcome of a step's latest start counts. Any other stays in the journal for the audit."""
@@ -144,6 +158,11 @@ class Record:
     @property
     def ended(self) -> bool:
         return self.released is not None and self.released.status in ENDED
+
+    def writes(self) -> list[Started]:
+        """The steps that may have changed something, in order."""
+        outcomes = {path: self.finished.get(path) for path in self.started if self.may_have_acted(path)}
+        return [self.started[path] for path, it in outcomes.items() if not (it and it.error and it.error.refused)]
 
     def writes_under(self, scope: str) -> list[Started]:
         return [

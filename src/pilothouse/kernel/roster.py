@@ -1,13 +1,17 @@
 """Which code serves which run."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from msgspec import Raw
 
 from pilothouse.errors import NotFound, suggest
+from pilothouse.kernel.facts import Accepted
 from pilothouse.kernel.runnable import Runnable, name_of, output_reader
 from pilothouse.kernel.values import decode
+
+Resolver = Callable[[Accepted], Awaitable[Runnable | None]]
+"""Finds the code for a stored run, from its name and labels."""
 
 
 class Roster:
@@ -16,7 +20,8 @@ class Roster:
     So agents that are built for each request, around one user's data, never meet another user's run.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, resolver: Resolver | None = None) -> None:
+        self.resolver = resolver
         self.named: dict[str, Runnable] = {}
         self._lent: dict[int, Runnable] = {}
         self._readers: dict[str, Callable[[Raw], Any]] = {}

@@ -1,6 +1,6 @@
 """`Run`: where a run stands, as its caller sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -54,6 +54,9 @@ class Run:
     _read: Callable[[Raw], Any] = field(repr=False, compare=False)
     _cause: BaseException | None = field(repr=False, compare=False)
     erased: bool = field(default=False, kw_only=True)  # only its skeleton is left
+    labels: Mapping[str, str] = field(default_factory=dict, kw_only=True, repr=False)
+    fork_of: str | None = field(default=None, kw_only=True, repr=False)
+    undone: bool = field(default=False, kw_only=True, repr=False)  # its conversation was rolled back past it
 
     @property
     def output(self) -> Any:
@@ -122,9 +125,12 @@ class Run:
             datetime.fromtimestamp(accepted.at, UTC),
             datetime.fromtimestamp(record.facts[-1].at, UTC),
             released.output.copy() if released else ABSENT,
-            read,
+            decode if accepted.undoes else read,
             cause,
             erased=record.erased,
+            labels=accepted.labels,
+            fork_of=record.forked.source if record.forked else None,
+            undone=record.undone is not None,
         )
 
 

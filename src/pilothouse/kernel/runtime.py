@@ -2,40 +2,39 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, get_args
 
 from pilothouse.errors import UsageError, suggest
-from pilothouse.kernel import facts
+from pilothouse.kernel import facts, rewind
 from pilothouse.kernel.decisions import deliver, open_wait
 from pilothouse.kernel.facts import Accepted, Cancelled, Rated
-from pilothouse.kernel.intake import Placed, place
+from pilothouse.kernel.intake import Placed, checked_input, place
 from pilothouse.kernel.monitors import Feed, Monitor
 from pilothouse.kernel.record import Record
+from pilothouse.kernel.rewind import Edits, Rollback
 from pilothouse.kernel.roles import Roles, roles_of
-from pilothouse.kernel.roster import Roster
+from pilothouse.kernel.roster import Resolver, Roster
 from pilothouse.kernel.run import Run
 from pilothouse.kernel.runnable import Runnable, entry_point, name_of
-from pilothouse.kernel.values import clean, encode
+from pilothouse.kernel.values import clean
 from pilothouse.kernel.waits import Wait
 from pilothouse.kernel.watching import Event, Watcher
-from pilothouse.kernel.worker import Claim, Worker
+from pilothouse.kernel.worker import Driven, Stored, Worker
 from pilothouse.storage.rows import Entry, RunRow, Status
 
 if TYPE_CHECKING:
     from pilothouse.storage.store import Store
 
 LONGEST_NAME = 200
-LARGEST_INPUT = 32 * 2**20
-
-Driven = tuple[Placed, asyncio.Task[Run]]
 
 
 class RunOptions(TypedDict, total=False):
     run_id: str | None
     conversation: str | None
     user: str | None
+    labels: Mapping[str, str] | None
 
 
 class Runtime:
@@ -44,6 +43,7 @@ class Runtime:
     `url` may also be a PostgreSQL URL or `"memory:"`; left out, the journal is in `$PILOTHOUSE_HOME` or
     `./.pilothouse`. `agents` are the agents and durable functions whose stored runs it can resume.
     `roles` says which roles each user has, for permissions and approvals. `monitors` hear every event.
+    `resolver` finds the code for any other stored run.
     Opening it resumes nothing. A frozen worker loses its runs after `lease_seconds`; a dead one, at once.
     """
 
@@ -55,11 +55,12 @@ class Runtime:
         roles: Roles | None = None,
         monitors: Iterable[Monitor] = (),
         lease_seconds: float = 10,
+        resolver: Resolver | None = None,
     ) -> None:
         self.roles = roles
         self._monitors = tuple(monitors)
         self.url = url
-        self.roster = Roster()
+        self.roster = Roster(resolver)
         self._lease_seconds = lease_seconds
         self._opening: asyncio.Task[Worker] | None = None
         for agent in agents:
@@ -115,13 +116,15 @@ class Runtime:
         run_id: str | None = None,
         conversation: str | None = None,
         user: str | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> Run:
         """Start a run, and return when it ends or waits. The run goes on if this call is cancelled.
 
         `run_id` is an idempotency key: the same id again returns the same run. If the conversation
-        waits on a question, `input` answers it, and the run that asked goes on.
+        waits on a question, `input` answers it, and the run that asked goes on. `labels` are kept with the run, even
+        when its content is erased, and tools can read them.
         """
-        _, driver = await self._accept(agent, input, run_id, conversation, user)
+        _, driver = await self._accept(agent, input, run_id, conversation, user, labels)
         return await asyncio.shield(driver)
 
     async def start(self, agent: Runnable | str, input: Any = None, **options: Unpack[RunOptions]) -> str:
@@ -164,35 +167,30 @@ class Runtime:
         run_id: str | None = None,
         conversation: str | None = None,
         user: str | None = None,
+        labels: Mapping[str, str] | None = None,
         *,
         watcher: Watcher | None = None,
+        undoes: tuple[str, ...] = (),
     ) -> Driven:
-        request = f"run_{token_hex(10)}" if run_id is None else _checked("run_id", run_id)
+        request = _new_id("run_id", run_id)
         conversation = None if conversation is None else _checked("conversation", conversation)
         user = None if user is None else _checked("user", user)
         entry_point(runnable := self.roster.resolve(agent))
-        accepted = Accepted(_checked("An agent's name", name_of(runnable)), encode(given), user, conversation)
-        if len(accepted.input) > LARGEST_INPUT:
-            raise UsageError(f"The input is {len(accepted.input):,} bytes; the limit is {LARGEST_INPUT:,}.")
+        name = _checked("An agent's name", name_of(runnable))
+        accepted = Accepted(name, checked_input(given), user, conversation, undoes=undoes)
+        if labels:
+            accepted.labels = {_checked("A label", key): _checked(f"Label {key}", it) for key, it in labels.items()}
         worker = await self.worker()
         entry = Entry(1, "accepted", "", time.time(), facts.body(accepted))
 
-        def store(db: Any) -> tuple[Placed, Claim | None]:
+        def store(db: Any) -> Stored:
             placed = place(worker.store, db, request, accepted, entry)
             if placed.lease is None:
-                return placed, None
+                return placed, None, {}
             prepared = runnable.prepare(worker, user, placed.no, db) if hasattr(runnable, "prepare") else {}
-            return placed, Claim(placed.lease, Record(request, [entry]), prepared)
+            return placed, Record(request, [entry]), prepared
 
-        async def accept() -> Driven:
-            placed, claim = await worker.store.write(store)
-            if placed.runnable in ("", accepted.runnable):  # an answer may be to another agent's question
-                self.roster.lend(placed.no, runnable)
-            if watcher:
-                worker.watch(placed.no, watcher.of(placed.id, placed.after))
-            return placed, worker.drive(placed.no, claim)
-
-        return await asyncio.shield(worker.in_background(accept()))  # a stored run is driven, even if its caller left
+        return await worker.launch(runnable, store, watcher)
 
     async def get(self, run_id: str) -> Run:
         """Where a run stands now."""
@@ -242,11 +240,7 @@ class Runtime:
         worker = await self.worker()
         await worker.timers.expire_due()
         rows = await self.runs(status=("queued", "running"), limit=None)
-        mine = [
-            row
-            for row in rows
-            if self.roster.get(row.no, row.runnable) and (not row.attended or row.owner == worker.id)
-        ]
+        mine = [row for row in rows if (not row.attended or row.owner == worker.id) and await worker.code_for(row)]
         return await asyncio.shield(asyncio.gather(*(worker.drive(row.no) for row in reversed(mine))))
 
     async def decide(
@@ -279,7 +273,61 @@ class Runtime:
         worker = await self.worker()
         no, letter = (await worker.find(run_id)).no, facts.letter("", Cancelled(clean(by)))
         await worker.store.write(lambda db: worker.store.changes.cancel(db, no, letter))
-        return await asyncio.shield(worker.drive(no))
+        return await worker.settled(no)
+
+    async def fork(
+        self,
+        run_id: str,
+        *,
+        at: str | int | None = None,
+        input: Any = None,
+        result: Any = None,
+        agent: Runnable | None = None,
+        replace: bool = False,
+        by: str = "the caller",
+        fork_id: str | None = None,
+        wait: bool = True,
+        **edits: Unpack[Edits],
+    ) -> Run:
+        """Start a new run that keeps what this one did before the step `at`, a path or an event's id.
+
+        With a `result`, that step has it; otherwise the step is done again. With no `at`, everything is, perhaps
+        with another `input`. `instructions` and `model` replace those of the agent at that step, or `of` the named
+        one. The fork has a conversation of its own, with the same history. With `replace`, it takes this run's
+        place, and the conversation is rolled back. It asks a person before any write that could be a repeat.
+        """
+        worker = await self.worker()
+        row, new_id = await worker.find(run_id), _new_id("fork_id", fork_id)
+        plan = rewind.Plan(new_id, at, input, result, replace, clean(by), edits)
+        placed = await rewind.fork(worker, row, agent or await worker.needed_code(row), plan)
+        return await (worker.settled(placed.no) if wait else worker.view(placed.no))
+
+    async def rollback(
+        self,
+        conversation: str,
+        *,
+        to: str | None,
+        by: str = "the caller",
+        reason: str = "",
+        compensate: bool = False,
+        agent: Runnable | None = None,
+    ) -> Rollback:
+        """Make the run `to` a conversation's last turn; None empties it. Later runs are cancelled, and stay on record.
+
+        Their writes stand, unless `compensate` starts a run that calls their tools' compensations, the latest first.
+        """
+        worker = await self.worker()
+        later = await rewind.turns_after(worker, _checked("conversation", conversation), to)
+        runnable = (agent or await worker.needed_code(later[0])) if compensate and later else None
+        if runnable is not None and not hasattr(runnable, "undo"):
+            raise UsageError("Compensating needs the tools. Give agent=, an Agent that has them.")
+        undone = await rewind.undo(worker, later, clean(by), clean(reason))
+        ids, writes = tuple(run.id for run in undone), [step.name for run in undone for step in run.writes()]
+        if runnable is None or not writes:
+            return Rollback(ids, writes)
+        was = undone[-1].accepted
+        _, driver = await self._accept(runnable, None, None, conversation, was.user, was.labels, undoes=ids)
+        return Rollback(ids, writes, await asyncio.shield(driver))
 
     async def rate(self, run_id: str, *, score: float, by: str, comment: str = "") -> None:
         """Add a rating from 0 to 1 to a run's journal."""
@@ -300,6 +348,10 @@ def _open_store(url: str | None, lease_seconds: float) -> "Store":
     from pilothouse.storage.store import Store
 
     return Store(url, lease_seconds)
+
+
+def _new_id(what: str, given: str | None) -> str:
+    return f"run_{token_hex(10)}" if given is None else _checked(what, given)
 
 
 def _checked(what: str, name: object) -> str:

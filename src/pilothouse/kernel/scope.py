@@ -11,14 +11,14 @@ from pilothouse.errors import UsageError
 from pilothouse.kernel.approvals import Approval, Ask, collect
 from pilothouse.kernel.branches import run_branches
 from pilothouse.kernel.execution import Execution
-from pilothouse.kernel.facts import Finished, Opened, Recalled, Released, Returned, Started, Tainted
+from pilothouse.kernel.facts import Opened, Recalled, Released, Returned, Started, Tainted
 from pilothouse.kernel.failures import StepError, Stop
 from pilothouse.kernel.functions import step_for
 from pilothouse.kernel.record import Record, path_of, segment
 from pilothouse.kernel.runnable import Runnable, entry_point, name_of
 from pilothouse.kernel.signatures import annotations
 from pilothouse.kernel.steps import Context, perform
-from pilothouse.kernel.values import clean, decode, encode, seconds_of
+from pilothouse.kernel.values import clean, decode, encode, seconds_of, signature
 from pilothouse.kernel.waits import Decision
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class Scope:
             path = self.claim(name)
             if path not in self.record.finished:
                 self.before_new(name)
-                self.execution.append(path, Finished(encode(make())))
+                self.execution.note(path, make)
         return decode(self.record.finished[path].value, kind)
 
     def now(self) -> datetime:
@@ -210,7 +210,7 @@ class Scope:
         """The conversation's earlier runs as they stand now, oldest first. For middleware and prompts."""
         execution, conversation = self.execution, self.record.accepted.conversation
         if conversation is not None and execution.earlier is None:
-            execution.earlier = await execution.worker.past.before(conversation, execution.no)
+            execution.earlier = await execution.worker.past.of(self.record, execution.no)
             if execution.earlier:
                 execution.append("", Recalled(max(record.facts[-1].at for record in execution.earlier)))
         return execution.earlier or []
@@ -284,19 +284,15 @@ class Scope:
 
     def expect(self, path: str, recorded: Started | Opened | Returned, name: str, given: Raw) -> None:
         if recorded.name != name or (recorded.input != given and decode(recorded.input) != decode(given)):
-            now, then = _signature(name, given), _signature(recorded.name, recorded.input)
+            now, then = signature(name, given), signature(recorded.name, recorded.input)
             self.diverge(f"At {path} the code asks for {now}, but the journal has {then}.")
 
     def _describe(self, path: str) -> str:
         recorded = self.record.started.get(path) or self.record.opened.get(path)
-        return f"{_signature(recorded.name or recorded.kind, recorded.input)} at {path}" if recorded else path
+        return f"{signature(recorded.name or recorded.kind, recorded.input)} at {path}" if recorded else path
 
     def diverge(self, difference: str) -> NoReturn:
         self.execution.abort(Released("diverged", difference))
-
-
-def _signature(name: str, given: Raw) -> str:
-    return f"{name}({bytes(given).decode()[:1000]})"
 
 
 def _with(function: Callable[..., Awaitable[T]], item: Any) -> Callable[[Scope], Awaitable[T]]:

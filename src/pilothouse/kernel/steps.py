@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from pilothouse.kernel.effort import Effort
 from pilothouse.kernel.execution import Execution
 from pilothouse.kernel.facts import ANYONE, EFFECTS, Effect, Failure, Finished, Opened, Rule, Started
 from pilothouse.kernel.failures import TIMEOUT, failure_of
-from pilothouse.kernel.record import Record, doubt_path
+from pilothouse.kernel.record import Record, doubt_path, path_of
 from pilothouse.kernel.values import ABSENT, decode, encode
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ class Context:
     @property
     def conversation(self) -> str | None:
         return self._record.accepted.conversation
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """What the run's caller labelled it with."""
+        return self._record.accepted.labels
 
     @property
     def run_id(self) -> str:
@@ -76,6 +81,8 @@ async def perform(scope: "Scope", path: str, step: Step, *, settle_only: bool = 
     execution = scope.execution
     record = execution.record
     if (started := record.started.get(path)) is None:
+        if record.forked and step.kind == "step" and step.effect != "read" and not await _allowed(scope, path, step):
+            return Finished(error=Failure("Rejected", f"A person did not let the fork run {step.name}.", refused=True))
         scope.before_new(step.name)
     elif isinstance(step.input, Raw) and not settle_only:
         scope.expect(path, started, step.name, step.input)
@@ -93,6 +100,18 @@ async def perform(scope: "Scope", path: str, step: Step, *, settle_only: bool = 
     return record.finished[path]
 
 
+async def _allowed(scope: "Scope", path: str, step: Step) -> bool:
+    """A fork asks before a write that may be a repeat. A tool call asks along with its other approvals."""
+    record, wait = scope.record, path_of(path, "approval", 0)
+    if not (reason := record.forked and record.forked.objection(step.name)):
+        return True
+    asked = Opened("approval", step.name, step.input if isinstance(step.input, Raw) else ABSENT, reason, tag=path)
+    if recorded := record.opened.get(wait):
+        scope.expect(wait, recorded, asked.name, asked.input)
+    await scope.execution.wait(wait, asked)
+    return record.decided[wait].decision == "approve"
+
+
 async def _try(execution: Execution, path: str, step: Step, before: Started | None) -> None:
     """Start the step once. It ends with an outcome in the record, unless it is a write that timed out."""
     execution.check()
@@ -103,8 +122,14 @@ async def _try(execution: Execution, path: str, step: Step, before: Started | No
         effect, attempt, key = max(effect, before.effect, key=EFFECTS.index), before.attempt + 1, before.key
     given = step.input if isinstance(step.input, Raw) else step.input()
     context = Context(execution.record, path, key)
+    started = Started(step.name, step.kind, effect, given, attempt, step.tag, key)
+    if execution.stand_in:
+        recorded = execution.stand_in(path, started)
+        execution.append(path, started)
+        execution.append(path, recorded)
+        return
     thread = threads.reserve() if step.threaded else None
-    execution.append(path, Started(step.name, step.kind, effect, given, attempt, step.tag, key))
+    execution.append(path, started)
     if step.inline:
         outcome = await _in_place(step, context)
     elif effect == "read":

@@ -112,3 +112,8 @@ def seconds_of(what: str, duration: float | timedelta) -> float:
 
 def digest(text: str | bytes | Raw, size: int = 8) -> str:
     return blake2b(text.encode() if isinstance(text, str) else text, digest_size=size).hexdigest()
+
+
+def signature(name: str, given: Raw) -> str:
+    """A step and its input, for a message."""
+    return f"{name}({bytes(given).decode()[:1000]})"

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from pilothouse.errors import LeaseLost, NotFound, UsageError
 from pilothouse.kernel import facts
 from pilothouse.kernel.execution import Execution
-from pilothouse.kernel.facts import Opened, Released
+from pilothouse.kernel.facts import Accepted, Opened, Released
 from pilothouse.kernel.failures import log
+from pilothouse.kernel.intake import Placed
 from pilothouse.kernel.monitors import Feed, current_run
 from pilothouse.kernel.past import Past
 from pilothouse.kernel.record import Record, parent_of
 from pilothouse.kernel.roster import Roster
 from pilothouse.kernel.run import Run
-from pilothouse.kernel.runnable import arguments_for, entry_point
+from pilothouse.kernel.runnable import Runnable, arguments_for, entry_point, name_of
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.strays import Strays
 from pilothouse.kernel.timers import Timers
@@ -35,6 +36,10 @@ POLL_SECONDS = 0.05
 DRAIN_SECONDS = 8.0
 MOST_THREADS = 256
 
+Driven = tuple[Placed, asyncio.Task[Run]]
+Stored = tuple[Placed, Record | None, dict[str, Any]]
+"""What became of a request, with what a `Claim` needs if its run may start at once."""
+
 
 def check_id(what: str, given: object) -> bool:
     """Whether `given` could be an id at all."""
@@ -50,6 +55,8 @@ class Claim(NamedTuple):
 
 
 class Worker:
+    new_execution: Callable[["Worker", Lease, Record, dict[str, Any]], Execution] = Execution
+
     def __init__(
         self,
         store: "Store",
@@ -97,6 +104,26 @@ class Worker:
         if not self._closing:
             self.drive(no)
 
+    async def launch(
+        self, runnable: Runnable, store: Callable[[Any], Stored], watcher: Watcher | None = None
+    ) -> Driven:
+        """Store a request in one transaction, and drive its run, even if the caller leaves meanwhile."""
+
+        async def accept() -> Driven:
+            placed, record, prepared = await self.store.write(store)
+            # An answer may be to another agent's question, and an older run may be of another version.
+            if placed.new or (placed.runnable in ("", name_of(runnable)) and not self.roster.resolver):
+                self.roster.lend(placed.no, runnable)
+            if watcher:
+                self.watch(placed.no, watcher.of(placed.id, placed.after))
+            return placed, self.drive(placed.no, Claim(placed.lease, record, prepared) if placed.lease else None)
+
+        return await asyncio.shield(self.in_background(accept()))
+
+    async def settled(self, no: int) -> Run:
+        """The run, once it has ended or waits."""
+        return await asyncio.shield(self.drive(no))
+
     def drive(self, no: int, fresh: Claim | None = None, *, parked_too: bool = False) -> asyncio.Task[Run]:
         """The one task that takes a run to its next wait or its end. It goes on if its callers leave."""
         if no in self._drivers:
@@ -112,7 +139,7 @@ class Worker:
             run = await self._advance(no, fresh, parked_too=parked_too)
             while self._stirred[no].is_set() and not run.ended:  # a decision came in as the run parked
                 run = await self._advance(no, None, parked_too=False)
-            if run.ended:
+            if run.ended or (self.roster.resolver and run.labels):
                 self.roster.forget(no)
             return run
         finally:
@@ -133,14 +160,13 @@ class Worker:
         while True:
             self._stirred[no].clear()
             row = await store.read(lambda db: store.queries.run(db, no))
-            runnable = self.roster.get(no, row.runnable)
             if self._closing or row.status in ENDED or (row.status in PARKED and not parked_too):
                 return await self.view(no)
             if row.attended and row.owner != self.id:
                 parked_too = False
                 await asyncio.sleep(POLL_SECONDS)
                 continue
-            if runnable is None and not row.cancelled:
+            if not row.cancelled and await self.code_for(row) is None:
                 return await self.view(no, f'This runtime was not given "{row.runnable}": add it to agents=[...].')
             claim = await store.write(partial(store.changes.claim, no=no, parked_too=parked_too))
             if isinstance(claim, Lease):
@@ -148,9 +174,21 @@ class Worker:
             if isinstance(claim, Behind) and (stuck := await self._let_pass(claim.no, row)):
                 return await self.view(no, f"Run {stuck.id} is ahead in the conversation. {stuck.reason}")
 
+    async def code_for(self, row: RunRow) -> Runnable | None:
+        if self.roster.resolver and self.roster.get(row.no, row.runnable) is None:
+            accepted = facts.from_entry(await self.store.read(partial(self.store.queries.first_entry, no=row.no)))
+            assert isinstance(accepted, Accepted)
+            self.roster.lend(row.no, await self.roster.resolver(accepted))
+        return self.roster.get(row.no, row.runnable)
+
+    async def needed_code(self, row: RunRow) -> Runnable:
+        if (found := await self.code_for(row)) is None:
+            raise NotFound(f'This runtime was not given "{row.runnable}". Add it to agents=[...], or give agent=.')
+        return found
+
     async def _let_pass(self, ahead: int, row: RunRow) -> Run | None:
         """Wait for the run ahead, driving it if nobody does, or for news of our own. Returns it if it is stuck."""
-        if self.roster.get(ahead, row.runnable) is None:  # it is the same user's
+        if not self.roster.resolver and self.roster.get(ahead, row.runnable) is None:  # it is the same user's
             self.roster.lend(ahead, self.roster.get(row.no, row.runnable))
         driver = self._drivers.get(ahead) or self.drive(ahead)
         news = asyncio.create_task(self._stirred[row.no].wait())
@@ -164,7 +202,7 @@ class Worker:
         store.held[no] = from_any_thread(asyncio.get_running_loop(), lambda: self.nudge(no))
         try:
             record = record or await self.record(no, lease.id)
-            execution = self._executions[no] = Execution(self, lease, record, prepared)
+            execution = self._executions[no] = self.new_execution(self, lease, record, prepared)
             for watcher in self._watchers.get(no, ()):
                 execution.attach(watcher)
             if self._closing:
@@ -187,6 +225,8 @@ class Worker:
         accepted = execution.record.accepted
         runnable = self.roster.get(execution.no, accepted.runnable)
         assert runnable is not None
+        if accepted.undoes:
+            return await Scope(execution).enter(runnable.undo)  # type: ignore[union-attr]
         return await Scope(execution).enter(entry_point(runnable), *arguments_for(runnable, accepted.input))
 
     async def find(self, run_id: str) -> RunRow:

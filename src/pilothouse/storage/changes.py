@@ -62,21 +62,23 @@ class Changes:
         )
 
     def create(
-        self, db: Connection, run_id: str, runnable: str, conversation: str | None, user: str | None, first: Entry
+        self, db: Connection, run_id: str, runnable: str, conversation: str | None, user: str | None, new: list[Entry]
     ) -> Lease | int | None:
         """Add a run, leased to us if its turn has come, else queued. None if the id is taken."""
-        now, first.link = first.at, self._chain.link(b"", run_id, first)
+        now, link = new[0].at, b""
+        for entry in new:
+            link = entry.link = self._chain.link(link, run_id, entry)
         free = conversation is None or self._ahead(db, conversation, 0, float("inf")) is None
         row: dict[str, Any] = {"id": run_id, "runnable": runnable, "conversation": conversation, "user": user}
-        row |= {"created": now, "updated": now, "queued": now, "seq": 1, "mail": 0, "epoch": 0}
+        row |= {"created": now, "updated": now, "queued": now, "seq": len(new), "mail": 0, "epoch": 0}
         row["cancelled"] = False
         row |= self._holding() if free else {"status": "queued", "owner": None, "lease_until": 0}
-        row["head"] = self._chain.head(run_id, row["status"], first.link)
+        row["head"] = self._chain.head(run_id, row["status"], link)
         if not (added := self._add_run.run(db, row)):
             return None
         no: int = added[0][0]
-        self._add_events(db, no, [first])
-        return Lease(no, run_id, 0, 1, first.link) if free else no
+        self._add_events(db, no, new)
+        return Lease(no, run_id, 0, len(new), link) if free else no
 
     def enter(self, db: Connection, conversation: str, user: str | None) -> None:
         """Lock a conversation for this transaction. It belongs to the user who began it."""

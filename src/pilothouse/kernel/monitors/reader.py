@@ -15,6 +15,7 @@ from pilothouse.kernel.facts import (
     Degraded,
     Failure,
     Finished,
+    Forked,
     Opened,
     Rated,
     Released,
@@ -51,6 +52,7 @@ class Reader:
         self.run_id = run_id
         self.seq = 0
         self.unreadable = 0
+        self._given = 1  # how many events the run was stored with
         self._who = (agent, user, conversation)
         self._began = {"": created}  # the time of the first event in each scope
         self._running: dict[str, Started] = {}
@@ -60,7 +62,7 @@ class Reader:
     def read(self, entry: Entry) -> Activity | None:
         """None for an entry that monitors are not told of, or that is damaged."""
         self.seq = entry.seq
-        if (tell := _TELLERS.get(entry.kind)) is None:
+        if (tell := _TELLERS.get(entry.kind)) is None or 1 < entry.seq <= self._given:
             return None
         try:
             return tell(self, facts.from_entry(entry))
@@ -79,7 +81,10 @@ class Reader:
         return self._told("run_started", fact, raw=fact.input)
 
     def _claimed(self, fact: Claimed) -> Activity | None:
-        return self._told("run_resumed", fact) if fact.seq > 2 else None
+        return self._told("run_resumed", fact) if fact.seq > self._given + 1 else None
+
+    def _forked(self, fact: Forked) -> None:
+        self._given = fact.seq + fact.copied
 
     def _released(self, fact: Released) -> Activity:
         type: ActivityType = "run_ended" if fact.status in ENDED else "run_parked"
@@ -165,6 +170,7 @@ def _verdict(error: Failure | None, status: str) -> dict[str, str]:
 
 _TELLERS: dict[str, Callable[[Reader, Any], Activity | None]] = {
     "accepted": Reader._accepted,
+    "forked": Reader._forked,
     "claimed": Reader._claimed,
     "released": Reader._released,
     "started": Reader._started,

@@ -67,8 +67,9 @@ def entries_of(record: Record) -> Iterator[AuditEntry]:
     accepted, lines = record.accepted, _Lines(record)
     whose = {"run_id": record.id, "user": accepted.user, "agent": accepted.runnable}
     erased_until = max((fact.seq for fact in record.facts if type(fact) is Erased), default=0)
+    copied = range(3, 3 + record.forked.copied if record.forked else 0)
     for fact in record.facts:
-        if said := lines.of(fact):
+        if fact.seq not in copied and (said := lines.of(fact)):
             place = {"time": _time(fact.at), "event": fact.seq, "path": fact.path, "erased": fact.seq < erased_until}
             fields: dict[str, Any] = {"actor": accepted.runnable, **whose, **place, **said}
             yield AuditEntry(conversation=accepted.conversation, **fields)

@@ -12,7 +12,7 @@ from pilothouse.kernel.values import decode, encode
 MARK = "[erased]"
 _KEPT = frozenset(
     {"runnable", "user", "conversation", "worker", "kind", "name", "effect", "status", "decision", "by", "request"}
-    | {"cause", "rule", "agreed"}
+    | {"cause", "rule", "agreed", "labels", "undoes", "source", "origin", "run", "point", "wrote"}
 )
 _OF_A_REPLY = ("usage", "finish", "source")
 
@@ -20,6 +20,8 @@ _OF_A_REPLY = ("usage", "finish", "source")
 def skeleton(record: Record, fact: Fact) -> str:
     """The JSON of `fact` without its content. It can still be read as the same kind of fact."""
     left = {name: value if name in _KEPT else _blank(value) for name, value in structs.asdict(fact).items()}
+    if isinstance(fact, facts.Tainted):
+        left["source"] = MARK
     if left.get("input") and not isinstance(fact, facts.Accepted):
         left["input"] = encode({"arguments": MARK})
     if isinstance(fact, Finished | Returned) and fact.value:
