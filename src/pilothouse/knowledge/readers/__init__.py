@@ -20,9 +20,9 @@ BUILT_IN = (
     ("pdf:read_pdf", ".pdf", "application/pdf"),
     ("word:read_docx", ".docx", f"{OFFICE}.wordprocessingml.document"),
     ("slides:read_pptx", ".pptx", f"{OFFICE}.presentationml.presentation"),
-    ("tables:read_xlsx", ".xlsx .xlsm", f"{OFFICE}.spreadsheetml.sheet"),
-    ("tables:read_csv", ".csv .tsv", "text/csv text/tab-separated-values"),
-    ("records:read_json", ".json .jsonl .ndjson", "application/json application/jsonl application/x-ndjson"),
+    ("workbook:read_xlsx", ".xlsx .xlsm", f"{OFFICE}.spreadsheetml.sheet"),
+    ("delimited:read_csv", ".csv .tsv", "text/csv text/tab-separated-values"),
+    ("json_records:read_json", ".json .jsonl .ndjson", "application/json application/jsonl application/x-ndjson"),
 )
 SUFFIXES = frozenset(suffix for _, suffixes, _ in BUILT_IN for suffix in suffixes.split())
 MEDIA_TYPES = {media: suffixes.split()[0] for _, suffixes, types in BUILT_IN for media in types.split()}

@@ -1,5 +1,7 @@
 """Gather a document's blocks into sections under their path of headings."""
 
+from collections.abc import Iterable
+
 from pilothouse.knowledge.readers.parsed import Section
 
 
@@ -36,3 +38,9 @@ class Outline:
         elif self._bare and childless:  # such a heading is often a statement in its own right
             self._sections.append(Section(names[-1], " > ".join(names[:-1])))
         self._blocks, self._bare = [], False
+
+
+def table_text(rows: Iterable[Iterable[str]]) -> str:
+    """A table inside running text, one line a row."""
+    lines = ([" ".join(cell.split()) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines if any(cells))

@@ -1,6 +1,8 @@
 """What a reader returns, and the limits that every reader keeps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from pilothouse.errors import UsageError
 
@@ -54,3 +56,11 @@ class Limits:
 
 
 LIMITS = Limits()
+
+
+def listed(noun: str, numbers: Sequence[int], sheet: str = "") -> str:
+    """For a warning: "page 3", or "rows 2, 5-9 of sheet Fees"."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    spans = [f"{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs]
+    shown = ", ".join(spans[:100]) + " and more" * (len(spans) > 100)
+    return f"{noun}{'s' * (len(numbers) > 1)} {shown}" + (f' of sheet "{sheet}"' if sheet else "")

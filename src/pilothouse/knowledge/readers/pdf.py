@@ -3,11 +3,10 @@
 import threading
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby
 
-import pypdfium2 as pdfium
+import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
-from pilothouse.knowledge.readers.parsed import Limits, Parsed, Section, Unreadable
+from pilothouse.knowledge.readers.parsed import Limits, Parsed, Section, Unreadable, listed
 
 PDFIUM = threading.Lock()  # the library is not thread-safe, even across documents
 # A scan often carries a little real text: a page number, a stamp, the scanner's name.
@@ -31,7 +30,8 @@ def read_pdf(data: bytes, limits: Limits) -> Parsed:
             sections.append(Section(text, first.get(index, heading), page=index + 1))
             heading = last.get(index, heading)
         title = document.get_metadata_value("Title")
-    return Parsed(title, sections, [_scanned(unread)] if unread else [])
+    warning = f"No text on {listed('page', unread)}: blank or scanned. Run OCR on the file to include scans."
+    return Parsed(title, sections, [warning] if unread else [])
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:
@@ -55,9 +55,3 @@ def _is_picture(page: pdfium.PdfPage) -> bool:
     width, height = page.get_size()
     bounds = (image.get_bounds() for image in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
     return any((right - left) * (top - bottom) > width * height / 2 for left, bottom, right, top in bounds)
-
-
-def _scanned(pages: list[int]) -> str:
-    runs = ([page for _, page in run] for _, run in groupby(enumerate(pages), lambda pair: pair[1] - pair[0]))
-    named = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
-    return f"No text on page{'s' * (len(pages) > 1)} {named}: blank or scanned. Run OCR on the file to include scans."

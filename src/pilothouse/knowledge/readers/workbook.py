@@ -1,0 +1,92 @@
+"""Excel workbooks: each visible sheet is a table with its own header."""
+
+import re
+from contextlib import closing
+from datetime import datetime, time
+from typing import Any
+
+from openpyxl import load_workbook
+from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.escape import unescape
+
+from pilothouse.knowledge.questions import from_records
+from pilothouse.knowledge.readers.office import checked_archive
+from pilothouse.knowledge.readers.parsed import Limits, Parsed
+from pilothouse.knowledge.readers.table import TOP, Row, Tables
+
+CELL_BYTES = 8  # what an empty cell before a distant one costs in memory
+MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+NOT_CALCULATED = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+NOT_SHOWN = re.compile(r"\[\$(?=-)[^\]]*\]|\[\$|[_*].")  # locale codes and padding in a number format
+LITERAL_PERCENT = re.compile(r'["\\]%')
+CURRENCY = re.compile("[$€£¥￥₹₩]")
+
+
+def read_xlsx(data: bytes, limits: Limits) -> Parsed:
+    tables = xlsx_tables(data, limits)
+    return from_records(tables.records, tables.warnings)
+
+
+def xlsx_tables(data: bytes, limits: Limits) -> Tables:
+    tables = Tables(limits)
+    with closing(load_workbook(checked_archive(data, limits), read_only=True, data_only=True)) as book:
+        for sheet in book.worksheets:
+            if sheet.sheet_state == "visible":
+                tables.add(_rows(sheet, tables), sheet.title)
+            else:
+                tables.warnings.append(f'Sheet "{sheet.title}" is hidden, and was left out.')
+    return tables
+
+
+def _rows(sheet: Any, tables: Tables) -> list[Row]:
+    sheet.reset_dimensions()  # some programs declare too few cells, or a million empty ones
+    rows, size = dict[int, list[str]](), 0
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        tables.limits.check("unpacked_bytes", size := size + CELL_BYTES * (len(cells) + 1))
+        if any(texts := [_shown(cell) for cell in cells]):
+            rows[number] = texts
+            tables.limits.check("rows", len(rows) - TOP)
+    with sheet._get_source() as source:  # openpyxl's streaming mode reports neither merges nor missing results
+        xml = source.read()
+    if missing := NOT_CALCULATED.findall(xml):
+        where = f'{b", ".join(missing[:20]).decode()} of sheet "{sheet.title}"'
+        tables.warnings.append(f"Formulas with no saved result: {where}. Open the file in a spreadsheet and save it.")
+    for merged in MERGED.findall(xml):
+        _fill_down(rows, merged.decode())
+    return [Row(number, cells) for number, cells in rows.items()]
+
+
+def _fill_down(rows: dict[int, list[str]], merged: str) -> None:
+    """A cell merged over several rows belongs to each of them."""
+    column, top, _, bottom = (bound or 1 for bound in range_boundaries(merged))
+    if value := rows.get(top, [])[column - 1 : column]:
+        for number in range(top + 1, bottom + 1):
+            if (cells := rows.get(number)) is None or any(cells[column - 1 : column]):
+                break
+            cells += [""] * (column - len(cells))
+            cells[column - 1] = value[0]
+
+
+def _shown(cell: Any) -> str:
+    """The value with the meaning that its format gives it: 0.035 may be 3.5%. Nothing is rounded."""
+    match value := cell.value:
+        case None:
+            return ""
+        case str():
+            return unescape(value)
+        case bool():
+            return str(value).upper()
+        case int() | float():
+            return _number(value, NOT_SHOWN.sub("", cell.number_format))
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+    return str(value)
+
+
+def _number(value: float, style: str) -> str:
+    if "%" in style:
+        return f"{value if LITERAL_PERCENT.search(style) else value * 100:.15g}%"
+    digits = str(value) if isinstance(value, int) else f"{value:.15g}"
+    if currency := CURRENCY.search(style):
+        return currency[0] + digits
+    return digits if style.strip("0") else digits.zfill(len(style))
