@@ -11,6 +11,7 @@ from pilothouse import plugins
 from pilothouse.errors import UsageError
 from pilothouse.kernel.values import digest, encode
 from pilothouse.models import Model, ModelError, embed
+from pilothouse.search.chunking import chunks_of
 
 if TYPE_CHECKING:
     from pilothouse.kernel.scope import Scope
@@ -19,7 +20,16 @@ Vectors: TypeAlias = NDArray[np.float32]
 
 DEFAULT = "fastembed:Xenova/all-MiniLM-L6-v2"
 
+_QUERY_PART = 100  # tokens
+_MOST_PARTS = 32
+
 plugins.register("embedder", "fastembed", "pilothouse.search.local:LocalEmbedder")
+plugins.register("embedder", "none", f"{__name__}:NoEmbedder")
+
+
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-12))
+    return scaled
 
 
 class Embedder(ABC):
@@ -33,7 +43,7 @@ class Embedder(ABC):
 
     @staticmethod
     def of(embedder: "Embedder | Model | str | None" = None) -> "Embedder":
-        """The default, or `"fastembed:NAME"`, or a provider's model such as `"openai:text-embedding-3-small"`."""
+        """The default, `"fastembed:NAME"`, a provider's model such as `"openai:NAME"`, or `"none"` for no vectors."""
         if isinstance(embedder, Embedder):
             return embedder
         if isinstance(embedder, str | None):
@@ -63,8 +73,21 @@ class Embedder(ABC):
             rows = np.empty(0, np.float32)
         if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not np.isfinite(rows).all():
             raise ModelError(f"{self.id} did not give one vector of finite numbers for each text.", "server")
-        unit: Vectors = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
-        return unit
+        return unit(rows)
+
+    async def passages(self, texts: Sequence[str]) -> list[Vectors | None]:
+        """What an index keeps for each text: its vector, or None if it is not understood."""
+        understood = [text for text in dict.fromkeys(texts) if self.understands(text)]
+        found = dict(zip(understood, await self.embed(understood), strict=True))
+        return [found.get(text) for text in texts]
+
+    async def query(self, text: str, *, scope: "Scope | None" = None) -> Vectors | None:
+        """What an index is searched with. A long text is read in parts, so that its end counts as its start does."""
+        if not text.strip() or not self.understands(text):
+            return None
+        parts = [text[start:end] for start, end in chunks_of(text, _QUERY_PART)]
+        mean = (await self.embed(parts[:_MOST_PARTS], query=True, scope=scope)).mean(axis=0)
+        return unit(mean)
 
     @abstractmethod
     async def vectors(self, texts: Sequence[str], query: bool, scope: "Scope | None") -> ArrayLike:
@@ -85,3 +108,18 @@ class ProviderEmbedder(Embedder):
 
     async def vectors(self, texts: Sequence[str], query: bool, scope: "Scope | None") -> ArrayLike:
         return (await embed(self.model, [text.strip() or "." for text in texts], scope=scope)).vectors
+
+
+class NoEmbedder(Embedder):
+    """Understands nothing, so search goes by keywords alone and nothing is downloaded."""
+
+    id = "none"
+
+    def __init__(self, name: str = "") -> None:
+        pass
+
+    def understands(self, text: str) -> bool:
+        return False
+
+    async def vectors(self, texts: Sequence[str], query: bool, scope: "Scope | None") -> ArrayLike:
+        raise UsageError('The embedder "none" makes no vectors. Choose another.')
