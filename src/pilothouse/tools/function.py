@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     timeout: float | None
     repeatable: bool
     reconcile: Callable[..., Any]
+    compensate: Callable[..., Any]
     examples: Sequence[str]
     pinned: bool
 

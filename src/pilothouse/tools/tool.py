@@ -52,7 +52,8 @@ class Tool:
 
     `approval` may be a predicate, an `Approval` or several. `reconcile` looks up a write in doubt: it returns the
     result if the write happened, raises `ToolError` if it did not, and returns None if it cannot tell. Predicates
-    and `reconcile` take, by name, any of the tool's arguments, `args` for all of them, and `ctx`.
+    and `reconcile` take, by name, any of the tool's arguments, `args` for all of them, and `ctx`. So does
+    `compensate`, which undoes a call when its conversation is rolled back, and may also take the call's `result`.
 
     Among many tools, `examples` of requests help a search to find this one, and a `pinned` one is always offered.
     A `caution` makes every call wait for approval, for that reason, whatever a toolset's settings say.
@@ -67,6 +68,7 @@ class Tool:
     timeout: float | None = DEFAULT_TIMEOUT
     repeatable: bool = False
     reconcile: Callable[..., Any] | None = field(default=None, repr=False)
+    compensate: Callable[..., Any] | None = field(default=None, repr=False)
     untrusted: bool = False
     examples: Sequence[str] = field(default=(), repr=False)
     pinned: bool = field(default=False, repr=False)
@@ -88,6 +90,8 @@ class Tool:
         self.examples = listed(self.examples)
         self.hook = lru_cache(maxsize=32)(self._hook)
         self.look_up = self.hook("reconcile", self.reconcile) if self.reconcile else None
+        if self.compensate:
+            self.hook("compensate", self.compensate)
         for approval in self.approvals:
             if approval.when:
                 self.hook("approval", approval.when)  # a misspelt argument is an error now, not at the first call
@@ -145,7 +149,7 @@ class Tool:
                 rest = True
             elif is_a(hints.get(name), Context) or (name in ("ctx", "context") and name not in known):
                 takers[name] = lambda values, context: context
-            elif name in known:
+            elif name in known or (name, role) == ("result", "compensate"):
                 takers[name] = lambda values, context, name=name: values.get(name)  # type: ignore[misc]
             elif name in ("args", "arguments"):
                 takers[name] = lambda values, context: dict(values)

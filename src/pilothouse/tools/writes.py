@@ -1,14 +1,25 @@
 """What a run has written, failed to write, and been refused: a view of the journal."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count, takewhile
 
 from pilothouse.kernel.facts import Decided, Fact, Finished, Opened, Returned, Started, Withdrawn
-from pilothouse.kernel.record import Record, parent_of
+from pilothouse.kernel.record import Record, parent_of, path_of
 from pilothouse.kernel.values import decode
 from pilothouse.tools.result import ToolResult
 
 REPLY_SCOPE = "act"
 """The name of the scope that holds the calls of one model reply."""
+COMPENSATED = "compensated"
+"""The name under which a run notes each write that it has undone."""
+
+
+def compensated(run: Record) -> Iterator[str]:
+    """The `Record.wait_id` of each step of another run that this one has undone."""
+    return (
+        takewhile(bool, (run.noted(path_of("", COMPENSATED, n)) for n in count())) if run.accepted.undoes else iter(())
+    )
 
 
 def _group(call: str) -> str:
