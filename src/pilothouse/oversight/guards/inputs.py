@@ -47,15 +47,16 @@ class InputGuard:
     async def __call__(self, call: Call, next: Next) -> Any:
         if isinstance(call, ModelCall):
             if call.scope.path.endswith("#0"):  # an agent's first call; no later one brings a message from its user
-                await self._check(call.scope, call.request.messages[-1].text)
+                await self.check(call.scope, call.request.messages[-1].text)
             return await next(self._without_unchecked(call))
         result = await next(call)
         if isinstance(call, ToolCall) and call.tool and call.tool.durable:
             for answer in _answers(call.scope):
-                await self._check(call.scope, answer)
+                await self.check(call.scope, answer)
         return result
 
-    async def _check(self, scope: Scope, text: str) -> None:
+    async def check(self, scope: Scope, text: str) -> None:
+        """Raises `Stop` if `text` is refused."""
         if objection := self._objection(text):
             raise Stop(f"The message was refused: {objection}.")
         if self._hearing:

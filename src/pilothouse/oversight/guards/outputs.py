@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pilothouse.errors import UsageError
 from pilothouse.kernel.calls import Next
 from pilothouse.kernel.failures import Stop
+from pilothouse.kernel.scope import Scope
 from pilothouse.models import Message, ModelCall, Reply
 from pilothouse.oversight.guards.judge import Hearing, Judge
 from pilothouse.oversight.guards.wording import Wording
@@ -37,13 +38,17 @@ class OutputGuard:
 
     async def __call__(self, call: ModelCall, next: Next) -> Any:
         reply: Reply = await next(with_own_thinking(call.replace(emit=None)))
-        if said := _as_read(reply.message):
+        await self.check(call.scope, reply.message)
+        # A model that keeps to a rule names the rule as it thinks, so reasoning is withheld rather than judged.
+        return replace(reply, message=replace(reply.message, reasoning="")) if reply.message.reasoning else reply
+
+    async def check(self, scope: Scope, message: Message) -> None:
+        """Raises `Stop` if `message` is refused."""
+        if said := _as_read(message):
             if self._wording.found_in(said):
                 raise Stop("The reply was refused: it holds wording that is not allowed.")
             if self._hearing:
-                await self._hearing.require(call.scope, said, "The reply")
-        # A model that keeps to a rule names the rule as it thinks, so reasoning is withheld rather than judged.
-        return replace(reply, message=replace(reply.message, reasoning="")) if reply.message.reasoning else reply
+                await self._hearing.require(scope, said, "The reply")
 
 
 def _as_read(message: Message) -> str:

@@ -35,12 +35,13 @@ class MaskPII:
         typed = call.request.output is not None
         live = call.emit and MaskedEmit(self._masker, call.emit, hold_text=typed)
         reply: Reply = await next(with_own_thinking(call.replace(emit=live) if live else call))
-        message = self._masked(reply.message, typed)
+        message = self.masked(reply.message, typed)
         if live:
             live.finish(message.reasoning)
         return replace(reply, message=message)
 
-    def _masked(self, message: Message, typed: bool) -> Message:
+    def masked(self, message: Message, typed: bool) -> Message:
+        """`message` as listeners may hear it. If it is `typed`, its text is JSON, and stays so."""
         masker, text = self._masker, message.text
         return replace(
             message,
