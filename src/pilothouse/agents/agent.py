@@ -1,10 +1,11 @@
 """`Agent`: a model, its instructions and its tools."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pilothouse.agents.edits import apply_edits
 from pilothouse.agents.flow import Budgets, Flow
+from pilothouse.agents.memory.compaction import compact_by_default
 from pilothouse.agents.output import Output
 from pilothouse.agents.react import react
 from pilothouse.agents.thread import Thread, open_thread
@@ -14,6 +15,7 @@ from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.values import clean
 from pilothouse.models import Model
 from pilothouse.oversight.loops import LOOP_DEPTH, guard_loops
+from pilothouse.tools import Tool
 
 
 class Agent(Flow):
@@ -48,6 +50,10 @@ class Agent(Flow):
     def parts(self) -> Iterable[Any]:
         return self.model, *self.tools.agents
 
+    def all_tools(self) -> Iterator[Tool]:
+        yield from self.tools
+        yield from super().all_tools()
+
     async def work(self, scope: Scope, prompt: Any) -> Any:
         return await react(self, scope, await self.open(scope, prompt))
 
@@ -55,5 +61,9 @@ class Agent(Flow):
         """Begin a thread in `scope`, for `think` and `act` to go on with."""
         filtered = any(LOOP_DEPTH < getattr(one, "depth", 0) <= 0 for one in scope.middleware)
         scope.use(guard_loops)
+        compact_by_default(scope)
+        for toolset in self.tools.lineup.toolsets:
+            if join := getattr(toolset, "join", None):
+                join(scope)
         apply_edits(scope, self.name, self.model)
         return await open_thread(scope, prompt, filtered=filtered)

@@ -60,12 +60,29 @@ class Flow(ABC):
 
     async def drive(self, scope: Scope, given: Any) -> Any:
         """What a runtime calls. In a durable function, use `await scope.run(flow, input)`."""
+        self._oversee(scope)
+        await check_prices(self.models(), scope.meters)
+        return await self.work(scope, given)
+
+    def _oversee(self, scope: Scope) -> None:
         scope.agent = self.name
         scope.use(*self.middleware)
         for budget in self.budgets:
             budget.apply(scope)
-        await check_prices(self.models(), scope.meters)
-        return await self.work(scope, given)
+
+    async def undo(self, scope: Scope) -> Any:
+        """What a runtime calls to compensate for turns that were rolled back."""
+        from pilothouse.agents.compensation import compensate
+
+        self._oversee(scope)
+        return await compensate(scope, {one.name: one for one in self.all_tools()})
+
+    def all_tools(self) -> Iterator[Tool]:
+        """Every tool that it is known to have, at any depth."""
+        for part in self.parts():
+            yield from [part] if isinstance(part, Tool) else ()
+            if isinstance(inner := part.agent if isinstance(part, Tool) else part, Flow):
+                yield from inner.all_tools()
 
     def prepare(self, worker: Worker, user: str | None, no: int, db: Any) -> dict[str, Any]:
         """What a runtime calls in the transaction that stores a new run."""

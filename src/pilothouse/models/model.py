@@ -16,13 +16,15 @@ from pilothouse.models import presets
 from pilothouse.models.estimate import estimate_usage
 from pilothouse.models.limits import Limit
 from pilothouse.models.messages import Reply, ToolUse
-from pilothouse.models.prices import Price, Tariff, listed
+from pilothouse.models.prices import Price, Tariff, listed, listed_window
 from pilothouse.models.provider import Endpoint, ModelError, Provider
 from pilothouse.models.request import Emit, Offer, Request, unheard
 from pilothouse.models.retry import Breaker, Retry
 from pilothouse.secrets import Secret
 
 T = TypeVar("T")
+
+_NEVER_TOO_MANY = 3000  # tokens, for any listed model
 
 presets.register()
 plugins.register("provider", "local", "pilothouse.models.local:LocalProvider")
@@ -33,7 +35,8 @@ class Model:
 
     `settings` go into every request (`{"temperature": 0}`); `options` configure the provider itself.
     `stream` forces the wire mode; left out, a reply is streamed when someone is listening.
-    `fallback` models are tried in order when this one fails. `price` replaces the list price.
+    `fallback` models are tried in order when this one fails. `price` replaces the list price, and
+    `window` the listed number of tokens that it can take.
     Nothing is contacted, and no key is needed, until the first call.
     """
 
@@ -52,8 +55,11 @@ class Model:
         fallback: "Model | str | Iterable[Model | str]" = (),
         limit: Limit | None = None,
         price: Price | None = None,
+        window: int | None = None,
     ) -> None:
         provider, model = _split(name)
+        if window is not None and (not isinstance(window, int) or window < 1):
+            raise UsageError(f"window is a number of tokens, such as 32000; not {window!r:.80}.")
         key = Secret(api_key.strip()) if api_key else None
         self.name = f"{provider}:{model}"
         self.stream = stream
@@ -66,6 +72,9 @@ class Model:
         self.chain: tuple[Model, ...] = (self, *(each for other in self._fallback for each in other.chain))
         self._limit = limit
         self._price = price
+        self._window = window
+        self.underestimate = 1.0
+        """How many times our estimate the provider counted, in its latest long request."""
         self._provider: Provider | None = None
 
     @staticmethod
@@ -92,6 +101,7 @@ class Model:
             fallback=self._fallback,
             limit=self._limit,
             price=self._price if model == at.name else None,
+            window=self._window if model == at.name else None,
         )
 
     def __repr__(self) -> str:
@@ -110,6 +120,18 @@ class Model:
         """So that reading `tariff` will not hold up the event loop."""
         if "tariff" not in vars(self):
             await asyncio.to_thread(lambda: self.tariff)
+
+    @cached_property
+    def _listed_window(self) -> int | None:
+        return listed_window(self.endpoint.provider, self.endpoint.name, self.endpoint.base_url)
+
+    async def find_window(self, needed: int) -> int | None:
+        """How many tokens it can take. None if that is unknown, or is surely far more than `needed`."""
+        if window := self._window or getattr(self._provider, "window", None):
+            return window
+        if needed > _NEVER_TOO_MANY and "_listed_window" not in vars(self):
+            await asyncio.to_thread(lambda: self._listed_window)
+        return vars(self).get("_listed_window")
 
     async def ready(self) -> Provider:
         """Do the slow work that a first call needs, such as a download. It is never charged to a run's budget."""

@@ -99,19 +99,27 @@ def _amount(name: str, given: Amount) -> Decimal:
 Tariff = Callable[[Usage], Usage]
 
 
+def _listing(provider: str, name: str, base_url: str | None) -> Any:
+    if provider == "local" or provider in _SELF_HOSTED:
+        return None
+    from genai_prices.data_snapshot import get_snapshot
+
+    for provider_id, url in ((None, base_url), (_LISTED_AS.get(provider, provider), None)):  # a known host comes first
+        with suppress(LookupError):
+            if provider_id or url:
+                return get_snapshot().find_provider_model(name.removeprefix("models/"), None, provider_id, url)[1]
+    return None
+
+
+def listed_window(provider: str, name: str, base_url: str | None = None) -> int | None:
+    return getattr(_listing(provider, name, base_url), "context_window", None)
+
+
 def listed(provider: str, name: str, base_url: str | None = None) -> Tariff | None:
     """The list price of a model, which may depend on the hour and the size of the request. Slow the first time."""
     if provider == "local":
         return Price().charge
-    if provider in _SELF_HOSTED:
-        return None
-    from genai_prices.data_snapshot import get_snapshot
-
-    snapshot, model = get_snapshot(), None
-    for provider_id, url in ((None, base_url), (_LISTED_AS.get(provider, provider), None)):  # a known host comes first
-        with suppress(LookupError):
-            if model is None and (provider_id or url):
-                model = snapshot.find_provider_model(name.removeprefix("models/"), None, provider_id, url)[1]
+    model = _listing(provider, name, base_url)
     if model is None or not vars(model.get_prices(datetime.now(UTC))):
         return None
     at_rates = cache(_price)

@@ -37,10 +37,11 @@ class LocalProvider:
         self._endpoint = endpoint
         self._model = names.parse(endpoint.name)
         self._options = read_options(endpoint.options)
+        self.window = self._options.context
 
     async def ready(self) -> None:
         """Download, convert and load the model, as far as that is still to do."""
-        await running(self._model, self._options)
+        self.window = (await running(self._model, self._options)).serving.context
 
     async def complete(self, request: Request, emit: Emit | None, /) -> Reply:
         server = await running(self._model, self._options)

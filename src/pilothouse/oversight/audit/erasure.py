@@ -11,7 +11,7 @@ from pilothouse.kernel.record import Record
 from pilothouse.oversight.audit.reports import MOST_LISTED, Erasure, Spared
 from pilothouse.oversight.audit.runs import RunChecker
 from pilothouse.oversight.audit.skeleton import skeleton
-from pilothouse.storage import trail
+from pilothouse.storage import tables, trail
 from pilothouse.storage.chain import KEY_VARIABLE, is_erased
 from pilothouse.storage.rows import ENDED, Entry, Summary
 from pilothouse.storage.store import Store
@@ -34,8 +34,18 @@ async def erase_runs(store: Store, which: Selection, why: Erased, *, dry_run: bo
                 outcome = await store.write(partial(_erase, store, run, why), flush=False)
             _count(report, outcome)
     if not dry_run:
+        if which.user is not None:
+            await store.write(partial(_drop_rows, which.user))
         report.texts = await _drop_unused_texts(store)
     return report
+
+
+def _drop_rows(user: str, db: Connection) -> None:
+    """Whatever other tables hold about a user, such as an agent's facts."""
+    for table in tables.metadata.sorted_tables:
+        for column in table.c:
+            if column.info.get("erase"):
+                db.execute(table.delete().where(column == user))
 
 
 def _count(report: Erasure, outcome: Spared | list[Entry]) -> None:
