@@ -6,7 +6,7 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ParamSpec
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from pilothouse.errors import UsageError
 from pilothouse.home import os_user
@@ -27,6 +27,7 @@ BaseUrl = Annotated[Text, Option("--base-url", metavar="URL", help="The address 
 User = Annotated[Text, Option("--user", metavar="ID", help="Whose runs: the identity that tools act for.")]
 Conversation = Annotated[Text, Option("--conversation", metavar="ID", help="The conversation that runs belong to.")]
 By = Annotated[Text, Option("--by", metavar="NAME", help="Who decides, for the journal. Default: the OS user.")]
+RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or its first characters.")]
 Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why, for the journal.", show_default=False)]
 
 

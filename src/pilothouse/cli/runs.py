@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
+from pilothouse.cli import graph, rewind
 from pilothouse.cli.exits import Exit
 from pilothouse.cli.options import (
     BaseUrl,
@@ -13,6 +14,7 @@ from pilothouse.cli.options import (
     Json,
     ModelName,
     Project,
+    RunId,
     Text,
     User,
     command,
@@ -22,9 +24,8 @@ from pilothouse.cli.options import (
 )
 from pilothouse.errors import Conflict
 
-app = group("List, inspect, resume and cancel runs, and add up their cost.")
+app = group("List, inspect, resume, cancel, fork and replay runs, and add up their cost.")
 
-RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or its first characters.")]
 Status = Literal["queued", "running", "waiting", "done", "failed", "stopped", "cancelled", "diverged"]
 
 
@@ -121,3 +122,9 @@ async def cost(
     report, screen = await cost_report(journal_url(db), by, first, last), Screen(json, db)
     screen.data(report)
     draw_costs(screen, report)
+
+
+command(app)(rewind.fork)
+command(app)(rewind.replay)
+command(app)(rewind.rollback)
+command(app)(graph.graph)

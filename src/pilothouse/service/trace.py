@@ -14,11 +14,13 @@ from pilothouse.kernel.facts import (
     Denied,
     Fact,
     Finished,
+    Forked,
     Opened,
     Rated,
     Returned,
     Started,
     Tainted,
+    Undone,
 )
 from pilothouse.kernel.record import Record, doubt_path, parent_of
 from pilothouse.kernel.run import Run
@@ -100,6 +102,10 @@ class _Tree:
                 self._note(fact, f"not allowed to {fact.decision}", by=fact.by, reason=fact.reason)
             case Tainted():
                 self._note(fact, "untrusted content", reason=fact.source)
+            case Forked():
+                self._note(fact, "forked", by=fact.by, reason=f"from {fact.source} at {fact.point or 'its start'}")
+            case Undone():
+                self._note(fact, "rolled back", by=fact.by, reason=fact.reason)
             case Rated():
                 self._note(fact, "rated", result=fact.score, by=fact.by, reason=fact.comment)
 

@@ -11,9 +11,12 @@ from secrets import token_hex
 from typing import Any
 
 from pilothouse.agents import Agent, model_requests
+from pilothouse.agents.replay import Difference, replay
 from pilothouse.errors import Conflict, NotFound, PilothouseError, UsageError
 from pilothouse.home import home, home_path
 from pilothouse.kernel import facts
+from pilothouse.kernel.record import Record
+from pilothouse.kernel.rewind import Rollback
 from pilothouse.kernel.run import Run
 from pilothouse.kernel.runnable import Runnable
 from pilothouse.kernel.runtime import Runtime
@@ -157,6 +160,9 @@ class Workspace:
             raise NotFound(f'There is no run "{typed}" in {self.label}. See: pilothouse runs list')
         return await self._worker.find(found[1])
 
+    async def record(self, run_id: str) -> Record:
+        return await self._runtime.record(run_id)
+
     async def trace(self, run_id: str) -> Trace:
         runtime = self._runtime
         return build_trace(await runtime.get(run_id), await runtime.record(run_id), await runtime.verify(run_id))
@@ -225,6 +231,26 @@ class Workspace:
     async def cancel(self, run_id: str, *, by: str) -> Run:
         """This needs no project. A run that has ended stays as it is."""
         return self._tidy(await self._runtime.cancel(run_id, by=by))
+
+    async def fork(self, run_id: str, **changes: Any) -> str:
+        """Start a fork with today's project, as `Runtime.fork` does, and return its id."""
+        fork_id, agent = new_id("run"), await self._equip(await self._worker.find(run_id))
+        self._origins.keep(fork_id, self._origins.find(run_id) or Origin.of(self.project, home_path()))
+        try:
+            return (await self._runtime.fork(run_id, agent=agent, fork_id=fork_id, wait=False, **changes)).id
+        except PilothouseError:
+            self._origins.forget(fork_id)
+            raise
+
+    async def replay(self, run_id: str) -> list[Difference]:
+        return await replay(self._runtime, run_id, agent=await self._equip(await self._worker.find(run_id)))
+
+    async def rollback(self, row: RunRow, *, by: str, reason: str, compensate: bool) -> Rollback:
+        if row.conversation is None:
+            raise UsageError(f"Run {row.id} is in no conversation, so there is nothing to roll back.")
+        if compensate:
+            await self._adopt(self.project)
+        return await self._runtime.rollback(row.conversation, to=row.id, by=by, reason=reason, compensate=compensate)
 
     async def _make_ready(self, row: RunRow) -> None:
         """A flow that has called no model so far may need none, as when an intent called the tool."""
