@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from pilothouse.agents.intents import MATCHING
 from pilothouse.cli.screen import Piece, Screen, styled
 from pilothouse.cli.text import clipped, exact, literal, one_line, prose, signature
 from pilothouse.kernel.run import Run
@@ -67,6 +68,9 @@ class Narrator:
                 self._write("thinking…", "dim")
             case "result", "model":
                 self._end_reply(event)
+            case "start" | "result", "step" if event.name == MATCHING and not event.error:
+                if event.data:
+                    self._line((f"Intent: {exact(event.data['name'])}", "dim"))
             case "start", _ if event.kind != "model":
                 self._line(("→ ", "cyan"), (clipped(signature(event.name, event.data), _LONGEST), "cyan"))
             case "result", "tool" if not event.error:

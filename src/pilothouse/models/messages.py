@@ -63,7 +63,7 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     usage: Usage | None = None  # None only inside a provider: `Model` estimates what was not reported
     finish: Literal["complete", "cut", "refused"] = "complete"  # "cut": a token limit ended it early
     finish_reason: str = ""  # the provider's own word
-    source: Literal["model", "cache", "last_resort"] = "model"
+    source: Literal["model", "cache", "last_resort", "intent"] = "model"
 
     @property
     def text(self) -> str:

@@ -1,0 +1,74 @@
+"""How much of each public set intents answer, how well and how fast: `python -m benchmarks.intents DATA_FOLDER`."""
+
+import asyncio
+import json
+import os
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import quantiles
+from tempfile import TemporaryDirectory
+
+from pilothouse import Runtime
+from pilothouse.agents.intents import Intent, IntentRouter
+from pilothouse.search import Intents
+
+SETS = [("banking77", "train"), ("banking77", "train_10"), ("crosswoz_zh", "train_10")]
+
+
+def rows(data: Path, name: str, split: str) -> list[tuple[str, str | None]]:
+    with (data / "intents" / name / f"{split}.jsonl").open(encoding="utf-8") as lines:
+        return [(row["text"], row["intent"]) for row in map(json.loads, lines)]
+
+
+def examples(data: Path, name: str, split: str) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for text, intent in rows(data, name, split):
+        found[intent].append(text)
+    return found
+
+
+async def answered(intents: Intents, queries: list[tuple[str, str | None]]) -> tuple[float, float]:
+    """The share of the queries that get a match, and the share of those matches that are right."""
+    right = [match.name == intent for text, intent in queries if (match := await intents.match(text))]
+    return len(right) / len(queries), sum(right) / max(len(right), 1)
+
+
+async def run_milliseconds(taught: dict[str, list[str]], texts: list[str], folder: str) -> float:
+    """The 95th percentile of whole runs, each committed to a SQLite file."""
+    router = IntentRouter("desk", [Intent(name, examples=said, reply=name) for name, said in taught.items()])
+    await router.ready()
+    times = []
+    async with Runtime(f"sqlite:///{folder}/runs.db") as runtime:
+        for text in texts:
+            began = time.perf_counter()
+            await runtime.run(router, text)
+            times.append(1000 * (time.perf_counter() - began))
+    return quantiles(times, n=20)[-1]
+
+
+async def main(data: Path, folder: str) -> None:
+    """Settings were chosen on the even-numbered queries, so the odd-numbered ones are measured."""
+    print("| Set | Examples | By | Answered | Precision | Out of scope accepted | Training | A run, p95 |")
+    print("| --- | --: | --- | --: | --: | --: | --: | --: |")
+    for name, split in SETS:
+        taught, queries = examples(data, name, split), rows(data, name, "test")[1::2]
+        for by, embedder in (("default", None), ("wording alone", False)):
+            intents, began = Intents(taught, embedder=embedder), time.process_time()
+            await intents.ready()
+            training = time.process_time() - began
+            share, precision = await answered(intents, queries)
+            accepted, _ = await answered(intents, rows(data, "clinc_oos", "test")[1::2])
+            texts = [text for text, _ in queries[::2]]
+            p95 = f"{await run_milliseconds(taught, texts, folder):.1f} ms" if embedder is None else ""
+            figures = f"{share:.1%} | {precision:.1%} | {accepted:.1%} | {training:.1f} s | {p95}"
+            print(f"| {name} | {sum(map(len, taught.values())):,} | {by} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not Path(sys.argv[1]).is_dir():
+        sys.exit("Give the folder of public data sets: python -m benchmarks.intents DATA_FOLDER")
+    with TemporaryDirectory() as home:
+        os.environ["PILOTHOUSE_HOME"] = home
+        asyncio.run(main(Path(sys.argv[1]), home))

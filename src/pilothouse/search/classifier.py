@@ -1,0 +1,147 @@
+"""A classifier of short texts that knows when it is unsure.
+
+It fits kernel ridge regression to a text's nearest examples. With no intercept, every score falls to zero away from
+the examples, so it needs no samples of what is out of scope, and works with a single class.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse  # type: ignore[import-untyped]
+from sklearn.feature_extraction import FeatureHasher  # type: ignore[import-untyped]
+from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
+from sklearn.preprocessing import normalize  # type: ignore[import-untyped]
+
+from pilothouse.search.intents_wording import UNRELATED, bare, content, words
+
+Vectors = NDArray[np.float32]
+
+_HASHER = FeatureHasher(2**18, input_type="string", dtype=np.float32, alternate_sign=False)
+_NEIGHBOURS = 128
+_RIDGE = 0.2
+_RIVALRY = 0.85  # how much of the runner-up's score is taken from the winner's
+_MEANING = 0.7  # the embedding's share of a similarity; the rest is shared wording
+_SHARPNESS = 3
+_TRIALS = 2000  # examples that are held out in turn, to find the threshold
+_FEWEST = 4  # with fewer examples than this, an intent that loses one is no longer the same
+# Held-out examples cannot show what they leave uncovered. So the threshold has a floor, which falls from
+# `_CAUTIOUS` to `_AMPLE` as examples are added, and is halfway at `_FEW`.
+_CAUTIOUS, _AMPLE, _FEW = 0.345, 0.23, 100
+_BY_CHANCE = 4.2  # divided by a text's length in words
+
+
+class Guess(NamedTuple):
+    label: int
+    score: float  # about 1 for an example itself, and 0 for a text like none
+    sure: bool
+
+
+class Classifier:
+    """Texts are `folded`. Give unit vectors with both the examples and the texts to classify, or with neither."""
+
+    def __init__(self, terms: Any, labels: NDArray[Any], vectors: Vectors | None, threshold: float = 0) -> None:
+        self.threshold = threshold
+        self._terms, self._labels, self._vectors = terms, labels, vectors
+        self._holders = np.bincount(terms.indices, minlength=terms.shape[1])
+        self._rarity = (np.log((1 + len(labels)) / (1 + self._holders)) + 1).astype(np.float32)
+        self._rows = self._weighted(terms)
+        self._columns = self._rows.T.tocsr()
+
+    @classmethod
+    def train(cls, texts: Sequence[str], labels: Sequence[int], vectors: Vectors | None, precision: float) -> Self:
+        trained = cls(_HASHER.transform(map(_terms, texts)), np.array(labels), vectors)
+        trained.threshold = trained._calibrate(texts, precision)
+        return trained
+
+    def arrays(self) -> dict[str, Any]:
+        """All that `restore` needs, as plain numbers."""
+        terms = {name: getattr(self._terms, name) for name in ("data", "indices", "indptr")}
+        vectors = {} if self._vectors is None else {"vectors": self._vectors}
+        return {**terms, **vectors, "labels": self._labels, "threshold": self.threshold}
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, Any]) -> Self:
+        labels, stored = arrays["labels"], (arrays["data"], arrays["indices"], arrays["indptr"])
+        terms = sparse.csr_matrix(stored, shape=(len(labels), _HASHER.n_features))
+        return cls(terms, labels, arrays.get("vectors"), float(arrays["threshold"]))
+
+    def guess(self, text: str, vector: Vectors | None = None) -> Guess:
+        label, score, lead = self._vote(self._similarities(self._weighted(_HASHER.transform([_terms(text)])), vector))
+        by_chance = self._chance(text) if self._vectors is None else 0
+        return Guess(label, lead, score >= by_chance and lead >= max(self.threshold, by_chance / 2))
+
+    def _chance(self, text: str) -> float:
+        """The score that wording alone can give for one shared keyword. It is more in a short text with new words."""
+        said = _HASHER.transform([[f"!{word}" for word in content(_numbers_alike(text))]]).indices
+        return min(0.3 if self._holders[said].all() else 0.5, _BY_CHANCE / max(len(words(text)), 1))
+
+    def _weighted(self, counts: Any) -> Any:
+        """TF-IDF. A term that no example has still lengthens the text, and so makes it less like them all."""
+        weighted = counts.copy()
+        weighted.data = (1 + np.log(counts.data)) * self._rarity[counts.indices]
+        return normalize(weighted, copy=False)
+
+    def _similarities(self, row: Any, vector: Vectors | None) -> Vectors:
+        meaning = None if self._vectors is None or vector is None else self._vectors @ vector
+        return _kernel((row @ self._columns).toarray()[0], meaning)
+
+    def _vote(self, similarities: Vectors) -> tuple[int, float, float]:
+        """The best label, its score, and its lead over the next. Examples with a similarity below 0 are left out."""
+        near = np.argpartition(-similarities, min(_NEIGHBOURS, len(similarities) - 1))[:_NEIGHBOURS]
+        near = near[similarities[near] >= 0]
+        rows, vectors = self._rows[near], None if self._vectors is None else self._vectors[near]
+        kernel = _kernel((rows @ rows.T).toarray(), None if vectors is None else vectors @ vectors.T)
+        weights = np.linalg.solve(kernel + _RIDGE * np.eye(len(near)), similarities[near])
+        scores = np.bincount(self._labels[near], weights, minlength=2)
+        rival, best = np.argsort(scores)[-2:]
+        return int(best), float(scores[best]), float(scores[best] - _RIVALRY * max(scores[rival], 0))
+
+    def _calibrate(self, texts: Sequence[str], precision: float) -> float:
+        """Classify examples without themselves and their twins, and find the score that keeps `precision`."""
+        _, wordings = np.unique([bare(_numbers_alike(text)) for text in texts], return_inverse=True)
+        fit = (self._labels != UNRELATED) & (np.bincount(self._labels)[self._labels] >= _FEWEST)
+        trials = np.random.default_rng(0).permutation(np.flatnonzero(fit))[:_TRIALS]
+        scores, right = np.zeros(len(trials)), np.zeros(len(trials), bool)
+        for place, held in enumerate(trials):
+            similarities = self._similarities(self._rows[held], None if self._vectors is None else self._vectors[held])
+            similarities[wordings == wordings[held]] = -1
+            label, _, scores[place] = self._vote(similarities)
+            right[place] = label in (self._labels[held], UNRELATED)
+        floor = 0 if self._vectors is None else (_FEW * _CAUTIOUS + len(texts) * _AMPLE) / (_FEW + len(texts))
+        return max(floor, _precise_from(scores, right, precision))
+
+
+def _kernel(wording: Vectors, meaning: Vectors | None) -> Vectors:
+    if meaning is None:
+        return wording
+    return ((1 - _MEANING) * wording + _MEANING * np.exp(_SHARPNESS * (meaning - 1))).astype(np.float32)
+
+
+def _precise_from(scores: NDArray[Any], right: NDArray[Any], precision: float) -> float:
+    """The lowest score above which `precision` is expected. A fitted curve is steadier than a count of errors."""
+    if right.all() or not right.any():
+        return 0
+    ranked = np.sort(scores)[::-1]
+    chances = LogisticRegression(C=1000).fit(scores[:, None], right).predict_proba(ranked[:, None])[:, 1]
+    enough = ranked[np.cumsum(chances) / np.arange(1, len(ranked) + 1) >= precision]
+    return float(min(enough[-1] if len(enough) else 1, scores[~right].max() + 0.01))
+
+
+def _numbers_alike(text: str) -> str:
+    return re.sub(r"\d+", "0", text)
+
+
+def _terms(text: str) -> list[str]:
+    """Words, their pairs, and runs of four letters, which survive inflection and misspelling. Content counts twice."""
+    found, said = words(_numbers_alike(text)), content(_numbers_alike(text))
+    edged = (f"<{word}>" for word in found if len(word) > 2)
+    runs = (f"#{word[at : at + 4]}" for word in edged for at in range(len(word) - 3))
+    return [*_with_pairs(found), *runs, *(f"!{term}" for term in _with_pairs(said))]
+
+
+def _with_pairs(found: list[str]) -> list[str]:
+    return [*found, *map(" ".join, pairwise(found))]
