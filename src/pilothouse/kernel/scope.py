@@ -242,6 +242,14 @@ class Scope:
         self._counts[name] = count + 1
         return self.take(path_of(self.path, name, count))
 
+    def next_path(self, name: str) -> str:
+        """What `claim` would give."""
+        return path_of(self.path, segment(name), self._counts.get(segment(name), 0))
+
+    def pass_over(self) -> None:
+        """Its outcome is recorded, so what was recorded on the way there need not be asked for again."""
+        self._unclaimed = None
+
     def take(self, path: str) -> str:
         if self._unclaimed:
             self._unclaimed.pop(path, None)
