@@ -1,4 +1,4 @@
-"""Embeddings, speech to text and text to speech, over the OpenAI protocol.
+"""Embeddings, reranking, speech to text and text to speech, over the OpenAI protocol.
 
 Each is retried as its model's `Retry` says, and reports its usage and cost. Given a `scope`, it is also part
 of that run: recorded, counted in `run.usage`, held to the budget, and not repeated on resume.
@@ -34,6 +34,11 @@ T = TypeVar("T")
 
 class Embeddings(Struct, frozen=True):
     vectors: list[list[float]]  # in the order of the texts
+    usage: Usage
+
+
+class Relevance(Struct, frozen=True):
+    scores: list[float]  # in the order of the texts
     usage: Usage
 
 
@@ -79,6 +84,13 @@ async def embed(
             vectors += done.vectors
             usage += done.usage
     return Embeddings(vectors, usage)
+
+
+async def rerank(model: Model | str, query: str, texts: Sequence[str], *, scope: Scope | None = None) -> Relevance:
+    """How well each text answers `query`, from a `/rerank` endpoint such as vLLM's, llama.cpp's or Jina's."""
+    fields = {"query": clean(query), "documents": [clean(text) for text in texts]}
+    asked = {"rerank": digest(encode(fields))}
+    return await _call(Model.of(model).chain, partial(_rerank, fields), Relevance, scope, asked)
 
 
 async def transcribe(
@@ -148,6 +160,16 @@ class _Vectors(Struct):
     usage: _Counts | None = None
 
 
+class _Score(Struct):
+    index: int
+    relevance_score: float
+
+
+class _Scores(Struct):
+    results: list[_Score]
+    usage: _Counts | None = None
+
+
 class _Words(Struct):
     text: str
     usage: _Counts | None = None
@@ -168,9 +190,25 @@ async def _embed(texts: list[str], model: Model, transport: "Transport") -> Embe
     found = _read(transport, await transport.post("/embeddings", _json(model, input=texts)), _Vectors)
     if len(found.data) != len(texts):
         raise transport.failure(f"gave {len(found.data)} vectors for {len(texts)} texts.", "server")
-    tokens = found.usage and (found.usage.prompt_tokens or found.usage.total_tokens)
-    usage = Usage(tokens) if tokens else Usage(sum(map(estimate_tokens, texts)), estimated=True)
-    return Embeddings([item.embedding for item in sorted(found.data, key=lambda item: item.index)], model.charge(usage))
+    vectors = [item.embedding for item in sorted(found.data, key=lambda item: item.index)]
+    return Embeddings(vectors, model.charge(_read_tokens(found.usage, texts)))
+
+
+async def _rerank(fields: dict[str, Any], model: Model, transport: "Transport") -> Relevance:
+    found, texts = (
+        _read(transport, await transport.post("/rerank", _json(model, **fields)), _Scores),
+        fields["documents"],
+    )
+    scores = {item.index: item.relevance_score for item in found.results}
+    if scores.keys() != set(range(len(texts))):
+        raise transport.failure(f"did not score each of the {len(texts)} texts once.", "server")
+    usage = _read_tokens(found.usage, [fields["query"] + text for text in texts])
+    return Relevance([scores[index] for index in range(len(texts))], model.charge(usage))
+
+
+def _read_tokens(counts: _Counts | None, texts: Sequence[str]) -> Usage:
+    tokens = counts and (counts.prompt_tokens or counts.total_tokens)
+    return Usage(tokens) if tokens else Usage(sum(map(estimate_tokens, texts)), estimated=True)
 
 
 async def _transcribe(audio: Attachment, language: str, model: Model, transport: "Transport") -> Transcription:

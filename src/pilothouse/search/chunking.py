@@ -1,8 +1,9 @@
-"""Cutting a section into chunks of about equal size, at the largest boundary that will do."""
+"""Cutting a text into chunks of about equal size, at the largest boundary that will do."""
 
 import math
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pilothouse.models.estimate import estimate_tokens
 
@@ -19,27 +20,29 @@ _BOUNDARIES = [
 ]
 
 
-def chunks_of(text: str, size: int) -> list[tuple[int, int]]:
-    """Where each chunk of at most about `size` tokens starts and ends. Only white space is left out."""
+def chunks_of(text: str, size: int) -> list[str]:
+    """Chunks of at most about `size` tokens, none of them blank, which join up to `text` again."""
     pieces = list(_pieces(text, size, 0))
     total = sum(tokens for _, tokens in pieces)
     even = total / max(1, math.ceil(total / size))  # so that the last chunk is not a stray sentence
-    spans, start, end, held = [], 0, 0, 0
-    for length, tokens in pieces:
-        if held and (held + tokens > size or held >= even):
-            spans.append((start, end))
-            start, held = end, 0
-        end, held = end + length, held + tokens
-    return [(start, end) for start, end in [*spans, (start, end)] if text[start:end].strip()]
+    starts, at, held = [0], 0, 0
+    for piece, tokens in pieces:
+        if piece.strip():
+            if held and (held + tokens > size or held >= even):
+                starts.append(at)
+                held = 0
+            held += tokens
+        at += len(piece)
+    return [text[start:end] for start, end in pairwise([*starts, at])] if held else []
 
 
-def _pieces(text: str, size: int, level: int) -> Iterator[tuple[int, int]]:
-    """The length and the tokens of each piece."""
+def _pieces(text: str, size: int, level: int) -> Iterator[tuple[str, int]]:
+    """Each piece, with its tokens."""
     if (tokens := estimate_tokens(text)) <= size:
-        yield len(text), tokens
+        yield text, tokens
     elif level < len(_BOUNDARIES):
         for piece in filter(None, _BOUNDARIES[level].split(text)):
             yield from _pieces(piece, size, level + 1)
     else:
-        step = max(1, len(text) * size // tokens)
-        yield from ((len(text[at : at + step]), size) for at in range(0, len(text), step))
+        step = size * 4 if text.isascii() else size
+        yield from ((text[at : at + step], size) for at in range(0, len(text), step))

@@ -1,5 +1,6 @@
 """Embedders turn texts into vectors: on this machine with fastembed, or at a model provider."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
@@ -21,7 +22,7 @@ Vectors: TypeAlias = NDArray[np.float32]
 DEFAULT = "fastembed:Xenova/all-MiniLM-L6-v2"
 
 _QUERY_PART = 100  # tokens
-_MOST_PARTS = 32
+_LONGEST_QUERY = 20_000  # characters
 
 plugins.register("embedder", "fastembed", "pilothouse.search.local:LocalEmbedder")
 plugins.register("embedder", "none", f"{__name__}:NoEmbedder")
@@ -77,7 +78,7 @@ class Embedder(ABC):
 
     async def passages(self, texts: Sequence[str]) -> list[Vectors | None]:
         """What an index keeps for each text: its vector, or None if it is not understood."""
-        understood = [text for text in dict.fromkeys(texts) if self.understands(text)]
+        understood = await asyncio.to_thread(list, filter(self.understands, dict.fromkeys(texts))) if texts else []
         found = dict(zip(understood, await self.embed(understood), strict=True))
         return [found.get(text) for text in texts]
 
@@ -85,9 +86,8 @@ class Embedder(ABC):
         """What an index is searched with. A long text is read in parts, so that its end counts as its start does."""
         if not text.strip() or not self.understands(text):
             return None
-        parts = [text[start:end] for start, end in chunks_of(text, _QUERY_PART)]
-        mean = (await self.embed(parts[:_MOST_PARTS], query=True, scope=scope)).mean(axis=0)
-        return unit(mean)
+        parts = chunks_of(text[:_LONGEST_QUERY], _QUERY_PART) or [text]
+        return unit((await self.embed(parts, query=True, scope=scope)).mean(axis=0))
 
     @abstractmethod
     async def vectors(self, texts: Sequence[str], query: bool, scope: "Scope | None") -> ArrayLike:

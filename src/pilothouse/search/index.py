@@ -70,6 +70,11 @@ class Index:
         self._writing = threading.Lock()
         self._reading = threading.Lock()  # keeps the two sides in step; a write holds it only for its last moment
 
+    @property
+    def has_vectors(self) -> bool:
+        """False while there is nothing to compare a query's vector with."""
+        return bool(self._rows.width)
+
     async def keys(self) -> set[str]:
         return await asyncio.to_thread(self._keys)
 
