@@ -46,7 +46,7 @@ class InputGuard:
 
     async def __call__(self, call: Call, next: Next) -> Any:
         if isinstance(call, ModelCall):
-            if call.scope.path.endswith("#0"):  # an agent's first call; no later one brings a message from its user
+            if _brings_a_message(call):
                 await self.check(call.scope, call.request.messages[-1].text)
             return await next(self._without_unchecked(call))
         result = await next(call)
@@ -79,6 +79,13 @@ class InputGuard:
 
     def _doubts(self, message: Message) -> bool:
         return bool(self._hearing or message.encoded(self._key, lambda it: self._objection(it.text).encode()))
+
+
+def _brings_a_message(call: ModelCall) -> bool:
+    """An agent's first call does. So does a later one in a graph, after a person has answered a question."""
+    record = call.scope.record
+    answered = (record.opened[path].kind == "question" for path in record.decided)
+    return call.scope.path.endswith("#0") or (call.request.messages[-1].role == "user" and any(answered))
 
 
 def _answers(call: Scope) -> Iterator[str]:
