@@ -32,13 +32,13 @@ class _Long(str):
     """The text of a number."""
 
 
-def _exact(text: str) -> float | str:
+def exact(text: str) -> float | str:
     """A number that a float would change, such as a long amount, stays text; validation converts it."""
     number = float(text)
     return number if Decimal(repr(number)) == Decimal(text) else _Long(text)
 
 
-_read = msgspec.json.Decoder(dict[str, Any], float_hook=_exact).decode
+_read = msgspec.json.Decoder(dict[str, Any], float_hook=exact).decode
 
 
 def parse(text: str) -> dict[str, Any]:
