@@ -15,11 +15,12 @@ from pilothouse.tools.schema import json_schema, problems
 
 CORRECTIONS = 2
 """How many times an answer that does not fit goes back to the model."""
+MISFIT = "Your answer does not fit the required schema:"
 
 
 class Misfit(ValueError):
     def correction(self) -> str:
-        return f"Your answer does not fit the required schema: {self}. Answer again, with the corrected JSON only."
+        return f"{MISFIT} {self}. Answer again, with the corrected JSON only."
 
 
 class Output:

@@ -51,7 +51,7 @@ async def think(agent: "Agent", scope: Scope, thread: Thread) -> Reply:
     frame = Frame(scope, MODEL_CALL)
     if recorded := frame.replay(Reply):
         return recorded
-    offer = await agent.tools.offer(scope, thread)
+    offer = await agent.tools.offer(scope, frame, thread)
     request = Request(list(thread.messages), agent.instructions, offer, agent.format.spec)
     if scope.execution.watchers and not scope.quiet:
         frame.use(Voice(frame))
@@ -65,7 +65,8 @@ async def act(agent: "Agent", scope: Scope, thread: Thread, reply: Reply) -> lis
     """Run a reply's calls side by side. The results come in the calls' order."""
 
     async def call(use: ToolUse, frame: Frame) -> ToolResult:
-        return frame.replay(ToolResult) or await make_tool_call(await agent.tools.prepare(frame, use, reply, thread))
+        recorded = frame.replay(ToolResult)
+        return recorded or await make_tool_call(await agent.tools.prepare(scope, frame, use, reply, thread))
 
     turn = scope.child(REPLY_SCOPE)
     return await run_branches(

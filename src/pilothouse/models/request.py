@@ -1,7 +1,7 @@
 """What a model is asked."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Literal, TypeVar
@@ -41,10 +41,14 @@ class ToolSpec(Struct, frozen=True):
 
 
 class Offer:
-    """The tools shown to a model. Keep one and use it again: each provider encodes it once."""
+    """The tools shown to a model. Keep one and use it again: each provider encodes it once.
 
-    def __init__(self, specs: Iterable[ToolSpec] = ()) -> None:
+    `known_as` has what policy calls a tool, where that is not just its name. The model is not shown it.
+    """
+
+    def __init__(self, specs: Iterable[ToolSpec] = (), known_as: Mapping[str, tuple[str, ...]] | None = None) -> None:
         self.specs = tuple(specs)
+        self.known_as = known_as or {}
         self.renamed = {alias(spec.name): spec.name for spec in self.specs if alias(spec.name) != spec.name}
         self._encoded: dict[str, Any] = {}
 
@@ -53,6 +57,9 @@ class Offer:
 
     def __len__(self) -> int:
         return len(self.specs)
+
+    def names_of(self, spec: ToolSpec) -> tuple[str, ...]:
+        return self.known_as.get(spec.name, (spec.name,))
 
     def encoded(self, key: str, encode: Callable[["Offer"], T]) -> T:
         """`encode(self)`, worked out once for each `key`."""

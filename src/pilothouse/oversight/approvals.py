@@ -5,8 +5,8 @@ from typing import Any
 
 from pilothouse.kernel.approvals import Approval
 from pilothouse.kernel.calls import Next
-from pilothouse.oversight.permissions import matcher
 from pilothouse.tools import ToolCall
+from pilothouse.tools.names import matcher, matches
 from pilothouse.tools.tool import as_approvals
 
 
@@ -25,6 +25,6 @@ class RequireApproval:
     async def __call__(self, call: ToolCall, next: Next) -> Any:
         if call.tool:
             for names, approvals in self._rules:
-                if names.match(call.tool.name):
+                if matches(names, call.tool.names):
                     call = call.needing_approval(*approvals)
         return await next(call)

@@ -9,8 +9,8 @@ from pilothouse.kernel.calls import Call, Next
 from pilothouse.kernel.steps import Context
 from pilothouse.kernel.values import decode, encode
 from pilothouse.models import ModelCall, Offer, ToolSpec
-from pilothouse.oversight.permissions import matcher
 from pilothouse.tools import ToolCall
+from pilothouse.tools.names import matcher, matches
 
 
 class BindArgument:
@@ -29,11 +29,12 @@ class BindArgument:
         self._tools = matcher(tools)
         self._hidden_from = lru_cache(maxsize=256)(self._hide)
 
-    def _binds(self, spec: ToolSpec) -> bool:
-        return self._name in spec.parameters.get("properties", ()) and self._tools.match(spec.name) is not None
+    def _binds(self, spec: ToolSpec, names: Iterable[str]) -> bool:
+        return self._name in spec.parameters.get("properties", ()) and matches(self._tools, names)
 
     def _hide(self, offer: Offer) -> Offer:
-        return Offer(self._without(spec) if self._binds(spec) else spec for spec in offer)
+        specs = (self._without(spec) if self._binds(spec, offer.names_of(spec)) else spec for spec in offer)
+        return Offer(specs, offer.known_as)
 
     def _without(self, spec: ToolSpec) -> ToolSpec:
         schema = dict(spec.parameters)
@@ -44,7 +45,7 @@ class BindArgument:
     async def __call__(self, call: Call, next: Next) -> Any:
         if isinstance(call, ModelCall):
             call = call.replace(request=call.request.replace(tools=self._hidden_from(call.request.tools)))
-        elif isinstance(call, ToolCall) and call.tool and self._binds(call.tool.spec):
+        elif isinstance(call, ToolCall) and call.tool and self._binds(call.tool.spec, call.tool.names):
             if (value := self._value(call.scope.context)) is None:
                 raise ToolError("This needs a signed-in user.")
             call = call.replace(arguments={**call.arguments, self._name: decode(encode(value))})

@@ -11,8 +11,8 @@ from pilothouse.kernel.facts import Accepted, Decided, Fact, Finished
 from pilothouse.kernel.record import Record
 from pilothouse.kernel.spend import UNMETERED
 from pilothouse.kernel.values import decode
-from pilothouse.oversight.permissions import matcher
 from pilothouse.tools import ToolCall
+from pilothouse.tools.names import matcher, matches
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
 _BEGINS = re.compile(r"(?<![a-z0-9])(?<!\d\.)")
@@ -37,7 +37,7 @@ class Grounded:
         self._tools = matcher(tools)
 
     async def __call__(self, call: ToolCall, next: Next) -> Any:
-        if call.tool and not call.edit and self._tools.match(call.tool.name):
+        if call.tool and not call.edit and matches(self._tools, call.tool.names):
             for name, value in _named(call.arguments, self._arguments):
                 records = (call.scope.record, *reversed(await call.scope.earlier_runs()))
                 if not any(record.view(_Sources).mention(value) for record in records):

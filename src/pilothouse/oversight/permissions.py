@@ -1,24 +1,32 @@
 """Which tools each agent and each role may use."""
 
 import re
-from collections.abc import Iterable, Mapping
-from fnmatch import translate
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pilothouse.errors import ToolError, UsageError
 from pilothouse.kernel.calls import Call, Next
+from pilothouse.kernel.scope import Scope
 from pilothouse.models import ModelCall, Offer
 from pilothouse.tools import ToolCall
+from pilothouse.tools.names import matcher, matches
 from pilothouse.tools.result import READ_RESULT
 
 EVERYONE = "*"
 SIGNED_IN = "signed_in"
 
 
-def matcher(names: str | Iterable[str]) -> re.Pattern[str]:
-    """Matches any of the tool names, in which `*` stands for any text."""
-    return re.compile("|".join(map(translate, [names] if isinstance(names, str) else names)) or "(?!)")
+class Grant(NamedTuple):
+    """What one agent may use for one user: a tool must match a pattern from each list."""
+
+    lists: tuple[tuple[re.Pattern[str], ...], ...]
+
+    def covers(self, names: Sequence[str]) -> bool:
+        """`names` are `Tool.names`. The tools that Pilothouse adds give no new right, so they always pass."""
+        if not names or names[0] == READ_RESULT:
+            return True
+        return all(any(matches(pattern, names) for pattern in patterns) for patterns in self.lists)
 
 
 class Permissions:
@@ -38,32 +46,45 @@ class Permissions:
             raise UsageError("Permissions needs roles=, agents=, or both.")
         self._roles = None if roles is None else {role: matcher(names) for role, names in roles.items()}
         self._agents = None if agents is None else {agent: matcher(names) for agent, names in agents.items()}
-        self._allows = lru_cache(maxsize=4096)(self.allows)
-        self._narrowed = lru_cache(maxsize=256)(self._narrow)
+        self._grant = lru_cache(maxsize=4096)(self._granted)
+        self._narrowed = lru_cache(maxsize=256)(_narrow)
 
     def allows(self, tool: str, *, agent: str, roles: Iterable[str]) -> bool:
-        def listed(lists: dict[str, re.Pattern[str]] | None, holders: Iterable[str]) -> bool:
-            return lists is None or any(name in lists and lists[name].match(tool) for name in (EVERYONE, *holders))
+        return self._grant(agent, frozenset(roles)).covers([tool])
 
-        return tool == READ_RESULT or (listed(self._roles, roles) and listed(self._agents, [agent]))
+    @staticmethod
+    async def roles_in(scope: Scope) -> frozenset[str]:
+        roles = await scope.roles()
+        return roles if scope.user is None else roles | {SIGNED_IN}
 
-    def _narrow(self, offer: Offer, agent: str, roles: frozenset[str]) -> Offer:
-        allowed = [spec for spec in offer if self.allows(spec.name, agent=agent, roles=roles)]
-        return offer if len(allowed) == len(offer) else Offer(allowed)
+    async def grant(self, scope: Scope) -> Grant:
+        """What may be used in `scope` now."""
+        return self._grant(scope.agent, frozenset() if self._roles is None else await self.roles_in(scope))
+
+    def _granted(self, agent: str, roles: frozenset[str]) -> Grant:
+        holders = [
+            (lists, names) for lists, names in ((self._roles, roles), (self._agents, [agent])) if lists is not None
+        ]
+        return Grant(tuple(tuple(lists[it] for it in (EVERYONE, *names) if it in lists) for lists, names in holders))
 
     async def __call__(self, call: Call, next: Next) -> Any:
-        agent, roles = call.scope.agent, frozenset[str]() if self._roles is None else await call.scope.roles()
-        if call.user is not None:
-            roles |= {SIGNED_IN}
+        grant = await self.grant(call.scope)
         if isinstance(call, ModelCall):
-            if (offer := self._narrowed(call.request.tools, agent, roles)) is not call.request.tools:
+            if (offer := self._narrowed(call.request.tools, grant)) is not call.request.tools:
                 call = call.replace(request=call.request.replace(tools=offer))
-        elif isinstance(call, ToolCall) and not (call.begun and call.tool and call.tool.agent):
-            # A sub-agent that has begun goes on, under these same checks.
-            # A made-up name gets the same answer as a forbidden one, so the model learns of no hidden tool.
-            name = call.tool.name if call.tool else None
-            if name is None or not self._allows(name, agent=agent, roles=roles):
-                raise ToolError(
-                    f'"{call.name:.80}" is not available here.', hint="Use only the tools that you were shown."
-                )
+        elif isinstance(call, ToolCall) and not _may_go_on(call, grant):
+            raise ToolError(f'"{call.name:.80}" is not available here.', hint="Use only the tools that you were shown.")
         return await next(call)
+
+
+def _may_go_on(call: ToolCall, grant: Grant) -> bool:
+    """A sub-agent that has begun goes on, under these same checks.
+
+    A made-up name gets the same answer as a forbidden one, so the model learns of no hidden tool.
+    """
+    return call.tool is not None and (grant.covers(call.tool.names) or (call.begun and bool(call.tool.agent)))
+
+
+def _narrow(offer: Offer, grant: Grant) -> Offer:
+    allowed = [spec for spec in offer if grant.covers(offer.names_of(spec))]
+    return offer if len(allowed) == len(offer) else Offer(allowed, offer.known_as)

@@ -13,7 +13,7 @@ from pilothouse.kernel.failures import log
 from pilothouse.kernel.scope import Scope
 from pilothouse.models.request import alias
 from pilothouse.tools.function import tool
-from pilothouse.tools.result import READ_RESULT
+from pilothouse.tools.result import FIND_TOOLS, READ_RESULT
 from pilothouse.tools.tool import Tool
 from pilothouse.tools.toolset import Toolset
 
@@ -25,7 +25,7 @@ class Listing:
 
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self.all = tools
-        self.on = tuple(one for one in tools.values() if one.enabled)
+        self.on = {name: one for name, one in tools.items() if one.enabled}
 
     @cached_property
     def _by_alias(self) -> dict[str, Tool]:
@@ -98,7 +98,7 @@ class Lineup:
     def _members(self) -> Iterator[tuple[Toolset, Tool, bool]]:
         """Each tool of each set, and whether another could have its name. The fixed sets come first."""
         fixed = [(toolset, one) for toolset in self.toolsets if not toolset.dynamic for one in toolset.known]
-        taken = Counter([READ_RESULT, *self._single, *(one.name for _, one in fixed)])
+        taken = Counter([READ_RESULT, FIND_TOOLS, *self._single, *(one.name for _, one in fixed)])
         yield from ((toolset, one, taken[one.name] > 1) for toolset, one in fixed)
         for toolset in self._dynamic:
             theirs = _prefixes([other for other in self._dynamic if other is not toolset], toolset.prefix)

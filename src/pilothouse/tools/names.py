@@ -1,10 +1,12 @@
-"""Patterns over tool names, as every kind of policy writes them."""
+"""Tools' names: the patterns that policy writes over them, and the words in them."""
 
 import re
 from collections.abc import Iterable
 from fnmatch import translate
 
 Patterns = str | Iterable[str]
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 
 
 def listed(given: Patterns) -> tuple[str, ...]:
@@ -19,3 +21,8 @@ def matcher(names: Patterns) -> re.Pattern[str]:
 def matches(pattern: re.Pattern[str], names: Iterable[str]) -> bool:
     """Whether the pattern matches any of one tool's `names`."""
     return any(map(pattern.match, names))
+
+
+def words_of(name: str) -> list[str]:
+    """`orders.getHTTPStatus_2` is orders, get, http and status."""
+    return [word.lower() for word in _WORD.findall(name)]

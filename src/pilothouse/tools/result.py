@@ -11,6 +11,8 @@ from pilothouse.models.messages import Attachment
 
 READ_RESULT = "read_result"
 """The built-in tool that reads on in a result that was cut."""
+FIND_TOOLS = "find_tools"
+"""The built-in tool that asks for more tools than were offered."""
 NOT_AGAIN = "Do not make this call again. Tell the user where things stand."
 
 Status = Literal[

@@ -87,7 +87,8 @@ class Toolset:
     async def load(self, scope: Scope | None) -> Sequence[Tool]:
         """Today's tools, under their own names. `scope`, None outside a run, is for reaching the store, not for steps.
 
-        It is called on every turn, by many runs at once: return the same `Tool` objects while nothing has changed.
+        It is called on every turn, by many runs at once: return the same `Tool` objects while nothing has changed,
+        and the same for every user, since rules and permissions are what tell users apart.
         Raise while the server cannot be reached. The set then has no tools, and an approved call waits for its return.
         It is cancelled after `load_timeout`, so shield a connection that takes longer to open.
         """

@@ -1,0 +1,1 @@
+"""Which of an agent's tools the model is shown on each turn."""

@@ -1,0 +1,67 @@
+"""Tools and requests as text to search."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pilothouse.search.text import weighted_terms
+from pilothouse.tools import Tool
+from pilothouse.tools.names import words_of
+
+LONGEST = 4000
+"""Characters of a request, or of a tool's description and parameters, that are searched."""
+_DEEPEST = 8
+_VALUE = re.compile(r"""(?<!\w)'[^']{0,200}'(?!\w)|"[^"]{0,200}"|(?<![!-~])(?=[!-~]*\d)[!-~]+""")
+_WORD = re.compile(r"[a-z]{2,30}")
+_ASKING = re.compile(r"\b(please|help|need|want|like|know|tell|provide|thanks?|yes|ok|okay|hello|hi)\b", re.IGNORECASE)
+
+
+class Description(NamedTuple):
+    brief: str  # name and description
+    full: str  # with the parameters
+    examples: tuple[str, ...]
+    keywords: str
+
+    @classmethod
+    def of(cls, tool: Tool) -> "Description":
+        name = " ".join(words_of(tool.name))
+        brief = f"{name}: {tool.description}"[:LONGEST]
+        full = " ".join([brief, *_parameter_texts(tool.parameters)])[:LONGEST]
+        return cls(brief, full, tuple(tool.examples), " ".join([name, full, *tool.examples]))
+
+
+def _parameter_texts(schema: Any, depth: int = 0) -> Iterator[str]:
+    if not isinstance(schema, dict) or depth > _DEEPEST:
+        return
+    for name, inner in schema.get("properties", {}).items():
+        yield " ".join(words_of(name))
+        yield from _parameter_texts(inner, depth + 1)
+    if description := schema.get("description"):
+        yield str(description)
+    yield from map(str, schema.get("enum", ()))
+    for inner in (schema.get("items"), *schema.get("anyOf", ()), *schema.get("$defs", {}).values()):
+        yield from _parameter_texts(inner, depth + 1)
+
+
+def shortened(request: str) -> str:
+    """People put what they want before or after what they paste."""
+    return request if len(request) <= LONGEST else f"{request[: LONGEST // 2]} {request[-LONGEST // 2 :]}"
+
+
+def without_values(request: str) -> str:
+    """Ids, numbers and quotations are arguments. They say little about which tool is meant."""
+    return " ".join(_VALUE.sub(" ", request).split()) or request
+
+
+def without_asking(request: str) -> str:
+    return _ASKING.sub(" ", request)
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(_WORD.findall(text.lower())) if _has_content(word)]
+
+
+@lru_cache(maxsize=20_000)
+def _has_content(word: str) -> bool:
+    return sum(weighted_terms(word).values()) >= 1
