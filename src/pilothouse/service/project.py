@@ -45,7 +45,7 @@ class Project:
         """The agent called `name`, or else the only one that is not a member of another."""
         if name is None:
             flows = [runnable for runnable in self.runnables.values() if isinstance(runnable, Flow)]
-            members = {member for flow in flows for member in _members(flow)}
+            members = _with_members(member for flow in flows for member in _members(flow))
             candidates: list[Runnable] = [flow for flow in flows if flow not in members] or [*self.runnables.values()]
             if len(candidates) > 1:
                 raise UsageError(f"{self.file} has several agents: {', '.join(self.runnables)}. Add --agent NAME.")
@@ -57,12 +57,16 @@ class Project:
 
 def agents_in(runnables: Iterable[Runnable]) -> list[Agent]:
     """The agents among these and their members, at any depth."""
+    return [flow for flow in _with_members(runnables) if isinstance(flow, Agent)]
+
+
+def _with_members(runnables: Iterable[Runnable]) -> list[Flow]:
     found = dict.fromkeys(runnable for runnable in runnables if isinstance(runnable, Flow))
     for flow in (flows := list(found)):
         new = dict.fromkeys(member for member in _members(flow) if member not in found)
         found |= new
         flows += new
-    return [flow for flow in found if isinstance(flow, Agent)]
+    return flows
 
 
 def _members(flow: Flow) -> list[Flow]:
