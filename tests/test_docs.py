@@ -29,8 +29,17 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def sample(schema):
-    return {name: SAMPLES[schema["properties"][name]["type"]] for name in schema.get("required", ())}
+def sample(schema, whole=None):
+    whole = whole or schema
+    if "$ref" in schema:
+        return sample(whole["$defs"][schema["$ref"].rpartition("/")[2]], whole)
+    if "enum" in schema:
+        return schema["enum"][0]
+    if schema["type"] == "array":
+        return [sample(schema["items"], whole)]
+    if schema["type"] == "object":
+        return {name: sample(schema["properties"][name], whole) for name in schema.get("required", ())}
+    return SAMPLES[schema["type"]]
 
 
 def obliging(request):
