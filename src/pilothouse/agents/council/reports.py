@@ -1,0 +1,108 @@
+"""A report's citations, checked against the sources that its writer was given."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from pilothouse.agents.council.evaluators import Score
+from pilothouse.knowledge.documents import Hit
+
+UNFOUNDED = "[?]"
+
+_CODE = re.compile(r"(```.*?```|`[^`\n]*`)", re.DOTALL)
+_MARK = re.compile(r"( ?)[\[【［](?:\^|source |来源 ?)?( ?\d[\d\s,，、;；–-]{0,60})[\]】］]", re.IGNORECASE)
+_RANGE = re.compile(r"(\d+)(?:\s*[–-]\s*(\d+))?")
+_LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\(([^()\n]*(?:\([^()\n]*\)[^()\n]*)?)\)")
+_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"\]，。；）]*[^\s<>\"\]，。；）.,;:!?)]", re.IGNORECASE)
+_OWN_LIST = re.compile(
+    r"^[#* ]{0,9}(?:sources?|references?|citations?|bibliography|参考文献|参考资料|来源)[* ]{0,9}(?:[:：][* ]{0,9})?$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CHINESE = re.compile(r"[\u4e00-\u9fff]")
+_WORDING = {
+    "sources": ("Sources:", "来源："),
+    "uncited": (
+        "This report cites no source, so check it. Its writer was given:",
+        "本报告未引用来源，请核对。所用资料：",
+    ),
+    "removed": ("[?] stands where a citation matched no source.", "[?] 处的引用与来源不符，已删除。"),
+    "failed": ("Some searches failed, so sources may be missing.", "部分搜索失败，来源可能不全。"),
+}
+
+
+def without_marks(text: str) -> str:
+    """A source's own footnote numbers, which a writer would copy as if they were ours."""
+    return _outside_code(text, lambda prose: _MARK.sub("", prose))
+
+
+@dataclass
+class Report:
+    """A `draft` with only the citations that hold. A list of sources that its writer added is dropped."""
+
+    draft: str
+    sources: Sequence[Hit]
+    text: str = field(init=False)
+    cited: set[int] = field(init=False, default_factory=set)
+    unfounded: list[str] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._known = {hit.n for hit in self.sources}
+        self._addresses = {it for hit in self.sources for it in (hit.url, *_ADDRESS.findall(f"{hit.url} {hit.text}"))}
+        self.text = _outside_code(_OWN_LIST.split(self.draft, maxsplit=1)[0], self._checked).strip()
+
+    def score(self) -> Score:
+        numbers = ", ".join(f"[{hit.n}]" for hit in self.sources)
+        if self.unfounded:
+            return Score(0, f"No source matches {', '.join(self.unfounded[:10])}. Cite only {numbers}, and no links.")
+        return Score(1) if self.cited else Score(0, f"It cites nothing. After each fact, put one of {numbers}.")
+
+    def finished(self, *, searches_failed: bool) -> str:
+        """The text, its sources, and what a reader should be wary of, in the language of the text."""
+        words = {key: both[bool(_CHINESE.search(self.text))] for key, both in _WORDING.items()}
+        listed = [f"- [{hit.n}] {_label(hit)}" for hit in self.sources if hit.n in self.cited]
+        heading = words["sources" if listed else "uncited"]
+        listed = listed or list(dict.fromkeys(f"- {_label(hit)}" for hit in self.sources))
+        notes = [words["removed"] * bool(self.unfounded), words["failed"] * searches_failed]
+        return "\n\n".join(filter(None, [self.text, "\n".join([heading, *listed]), *notes]))
+
+    def _checked(self, prose: str) -> str:
+        prose = _LINK.sub(self._unlinked, prose)
+        return _MARK.sub(self._mark, _ADDRESS.sub(self._address, prose))
+
+    def _unlinked(self, link: re.Match[str]) -> str:
+        """A link could give a source's number another address, and an image would be fetched unasked."""
+        words, address = link.groups()
+        if address not in self._addresses and not _ADDRESS.match(address) and not re.search(r"[/:]", address):
+            return link[0]  # no link, but such as "[1](see above)"
+        words = f"[{words}]" if _MARK.fullmatch(f"[{words}]") else words
+        return words if address in self._addresses else f"{words} {self._unfounded(address)}"
+
+    def _address(self, found: re.Match[str]) -> str:
+        return found[0] if found[0] in self._addresses else self._unfounded(found[0])
+
+    def _unfounded(self, citation: str) -> str:
+        self.unfounded.append(citation[:100])
+        return UNFOUNDED
+
+    def _mark(self, mark: re.Match[str]) -> str:
+        kept: list[str] = []
+        for first, last in _RANGE.findall(mark[2]):
+            low, high = int(first), int(last or first)
+            matched = sorted(n for n in self._known if low <= n <= high) if high in self._known else []
+            self.cited.update(matched)
+            kept += [f"[{n}]" for n in matched]
+            if not matched or len(matched) <= high - low:
+                kept.append(self._unfounded(f"[{first}-{last}]" if last else f"[{first}]"))
+        return mark[1] + "".join(dict.fromkeys(kept))
+
+
+def _outside_code(text: str, rewrite: Callable[[str], str]) -> str:
+    return "".join(piece if place % 2 else rewrite(piece) for place, piece in enumerate(_CODE.split(text)))
+
+
+def _label(hit: Hit) -> str:
+    """One line with no markup: a stranger may have written the title."""
+    place = " ".join(re.sub(r"[\[\]<>`]", "", hit.place).split())[:200]
+    address = re.sub(r"[\s\[\]<>`]", lambda it: quote(it[0]), hit.url)
+    return f"{place} {address}".strip() if place != address else place
