@@ -21,6 +21,7 @@ from pilothouse.models.address import parse_url
 from pilothouse.models.keys import configured
 from pilothouse.models.presets import presets
 from pilothouse.service.project import Project, load_project
+from pilothouse.service.tools import CALLER, Target, caller_in, with_caller
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Source:
     project: Path | None = None
     model: str | None = None
     base_url: str | None = None
+    tools: Target | None = None  # for a tool that is called by hand
 
 
 class ModelChoice(Struct, frozen=True):
@@ -50,10 +52,14 @@ class Origin(Struct, frozen=True):
     project: str
     home: str
     models: dict[str, ModelChoice]  # by agent
+    tools: Target | None = None
 
     @classmethod
     def of(cls, project: Project, home: Path) -> "Origin":
-        return cls(str(project.file), str(home), {key: ModelChoice.of(it.model) for key, it in _keyed(project)})
+        models = {key: ModelChoice.of(it.model) for key, it in _keyed(project)}
+        return cls(
+            str(project.file), str(home), models, caller_in(project).target if CALLER in project.runnables else None
+        )
 
 
 def _keyed(project: Project) -> Iterator[tuple[str, Agent]]:
@@ -66,6 +72,9 @@ def _keyed(project: Project) -> Iterator[tuple[str, Agent]]:
 
 def assemble(source: Source, home: Path, origin: Origin | None = None) -> Project:
     """The project as `source` says; where it says nothing, as `origin` had it."""
+    target = origin.tools if origin else source.tools
+    if target and target.file:
+        return with_caller(None, target)
     if origin:
         project = load_project(source.project or Path(origin.project), Path(origin.home))
     else:
@@ -80,7 +89,7 @@ def assemble(source: Source, home: Path, origin: Origin | None = None) -> Projec
             raise UsageError(
                 f"The run began with a key for {began.name}. Set {began.key} in the environment or in .env."
             )
-    return project
+    return with_caller(project, target) if target else project
 
 
 class Origins:

@@ -62,7 +62,7 @@ class Recovery:
 @asynccontextmanager
 async def open_workspace(url: str | None, source: Source, *, create: bool = False) -> AsyncIterator["Workspace"]:
     """Without `create`, a missing default journal reads as empty, and any other missing file is an error."""
-    if create:
+    if create and not (source.tools and source.tools.file):
         project_file(source.project)  # no journal is made in a folder that has nothing to run
     file = journal_file(url)
     absent = file is not None and not is_journal(file) and not create

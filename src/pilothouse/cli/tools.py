@@ -1,0 +1,130 @@
+"""`pilothouse tools`: see, find, call and check the tools of a project, an OpenAPI file or MCP servers."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from pilothouse.cli.exits import Exit
+from pilothouse.cli.options import AgentName, Db, Json, Project, Text, User, command, group
+from pilothouse.errors import UsageError
+
+if TYPE_CHECKING:
+    from pilothouse.cli.screen import Screen
+    from pilothouse.service.tools import Owner, Target
+
+app = group("See, find, call and check tools.")
+
+OpenApi = Annotated[Path | None, Option("--openapi", metavar="FILE", help="An OpenAPI file, in place of a project.")]
+Mcp = Annotated[Path | None, Option("--mcp", metavar="FILE", help="An mcpServers file, in place of a project.")]
+
+
+def _target(project: Path | None, agent: Text, openapi: Path | None, mcp: Path | None, **api: Text) -> "Target":
+    from pilothouse.service.tools import Target
+
+    if (openapi or mcp) and (project or agent):
+        raise UsageError("--openapi and --mcp take the place of a project. Leave out --project and --agent.")
+    if any(api.values()) and not openapi:
+        raise UsageError("--api-url and --auth go with --openapi.")
+    files = (str(file.expanduser().absolute()) if file else "" for file in (openapi, mcp))
+    return Target(agent or "", *files, **{name: given or "" for name, given in api.items()})
+
+
+@asynccontextmanager
+async def _opened(project: Path | None, target: "Target", json: bool) -> AsyncIterator["tuple[Screen, list[Owner]]"]:
+    from pilothouse.cli.screen import Screen
+    from pilothouse.home import home_path
+    from pilothouse.service.project import load_project
+    from pilothouse.service.tools import connected, owners
+
+    with Screen(json) as screen:
+        async with connected(owners(None if target.file else load_project(project, home_path()), target)) as found:
+            yield screen, found
+
+
+@command(app, "list")
+async def list_tools(
+    project: Project = None, agent: AgentName = None, openapi: OpenApi = None, mcp: Mcp = None, json: Json = False
+) -> None:
+    """Every tool, with its effect, its approval and its switch."""
+    from pilothouse.cli.tool_listings import show_tools
+
+    async with _opened(project, _target(project, agent, openapi, mcp), json) as (screen, owners):
+        await show_tools(screen, [(owner, list(owner.tools.lineup.listing.all.values())) for owner in owners])
+
+
+@command(app)
+async def search(
+    text: Annotated[str, Argument(metavar="TEXT", help="A request, as a user would put it.")],
+    limit: Annotated[int, Option("--limit", metavar="N", min=1, help="How many tools to show.")] = 10,
+    download: Annotated[bool, Option("--download", help="First fetch the model that searches by meaning.")] = False,
+    project: Project = None,
+    agent: AgentName = None,
+    openapi: OpenApi = None,
+    mcp: Mcp = None,
+    json: Json = False,
+) -> None:
+    """The tools that best fit a request, as an agent would rank them."""
+    from pilothouse.cli.tool_listings import show_tools
+    from pilothouse.search.local import LocalEmbedder
+
+    async with _opened(project, _target(project, agent, openapi, mcp), json) as (screen, owners):
+        if download:
+            await LocalEmbedder().ready()
+        await show_tools(screen, [(owner, await owner.tools.search.search(text, limit)) for owner in owners])
+        if not LocalEmbedder().downloaded:
+            screen.note("The default model for searching by meaning is not on this machine. Add --download to get it.")
+
+
+@command(app)
+async def lint(
+    project: Project = None, agent: AgentName = None, openapi: OpenApi = None, mcp: Mcp = None, json: Json = False
+) -> int:
+    """Flag vague names, missing descriptions and near-duplicates. Exits with 1 if there are any."""
+    from pilothouse.cli.text import exact, one_line
+    from pilothouse.service.tool_lint import Finding, lint
+    from pilothouse.service.tools import problems
+
+    async with _opened(project, _target(project, agent, openapi, mcp), json) as (screen, owners):
+        missing = [Finding(where, "unavailable", why) for owner in owners for where, why in await problems(owner)]
+        findings = list(dict.fromkeys([*missing, *(it for owner in owners for it in lint(list(owner.tools)))]))
+        checked = {tool for owner in owners for tool in owner.tools}
+    screen.data([asdict(finding) for finding in findings])
+    for finding in findings:
+        screen.line((f"{finding.check:<18}", "yellow"), (exact(finding.tool), "bold"), f": {one_line(finding.message)}")
+    screen.say(f"Tools checked: {len(checked)}. Findings: {len(findings)}.", "dim")
+    return Exit.ERROR if findings else Exit.OK
+
+
+@command(app)
+async def call(
+    tool: Annotated[str, Argument(metavar="TOOL", help="Its name, as listed.")],
+    arguments: Annotated[str, Argument(metavar="[JSON]", help="The arguments, as one object.")] = "{}",
+    user: User = None,
+    project: Project = None,
+    agent: AgentName = None,
+    openapi: OpenApi = None,
+    api_url: Annotated[Text, Option("--api-url", metavar="URL", help="In place of the file's servers.")] = None,
+    auth: Annotated[Text, Option("--auth", metavar="VARIABLE", help="The variable that has the API's key.")] = None,
+    mcp: Mcp = None,
+    db: Db = None,
+    json: Json = False,
+) -> int:
+    """Call one tool, with no model. It is recorded, and waits for any approval that it needs."""
+    from pilothouse.cli.session import open_session
+    from pilothouse.cli.tool_listings import show_problems
+    from pilothouse.service.origins import Source
+    from pilothouse.service.tools import CALLER, as_message, caller_in, connected
+    from pilothouse.service.workspace import new_id
+
+    message, target = as_message(tool, arguments), _target(project, agent, openapi, mcp, api_url=api_url, auth=auth)
+    async with open_session(db, json, Source(project, tools=target), create=True) as session:
+        owner, run_id = caller_in(session.workspace.project).owner, new_id("run")
+        async with connected([owner]):
+            await show_problems(session.screen, owner)
+            code = await session.answer_once(session.speaker(CALLER, user, None), message, run_id)
+        run = (await session.workspace.trace(run_id)).run
+        return Exit.ERROR if run.status == "done" and run.output["status"] != "ok" else code
