@@ -56,7 +56,7 @@ def _peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def _stored_bytes(db: Path) -> int:
+def stored_bytes(db: Path) -> int:
     """The database's live pages, wherever they sit between the WAL and the main file."""
     with closing(sqlite3.connect(db)) as connection:
         pages, free, size = (
@@ -68,7 +68,7 @@ def _stored_bytes(db: Path) -> int:
 async def _sample(peer: Peer, run: Callable[[], Awaitable[None]], units: int, seconds: float) -> Figures:
     """Repeat `run` for `seconds`. The figures are means, so they include garbage collection and late writes."""
     db, repeats = peer.setup.db, 0
-    stored = _stored_bytes(db) if db else 0
+    stored = stored_bytes(db) if db else 0
     cpu, began = time.process_time(), time.perf_counter()
     while not repeats or time.perf_counter() - began < seconds:
         await run()
@@ -76,7 +76,7 @@ async def _sample(peer: Peer, run: Callable[[], Awaitable[None]], units: int, se
     scale = 1e6 / (repeats * units)
     figures = {"cpu_us": (time.process_time() - cpu) * scale, "wall_us": (time.perf_counter() - began) * scale}
     if db:
-        figures["stored_bytes"] = (_stored_bytes(db) - stored) / repeats
+        figures["stored_bytes"] = (stored_bytes(db) - stored) / repeats
     return figures | {"repeats": repeats}
 
 

@@ -8,6 +8,7 @@ from pilothouse.agents.graph import (
     Call,
     Evaluate,
     Graph,
+    Retrieve,
     Route,
     Switch,
     Think,
@@ -16,9 +17,11 @@ from pilothouse.agents.graph import (
     chat_graph,
     trails,
 )
+from pilothouse.knowledge import KnowledgeBase, cited
 from pilothouse.oversight import InputGuard, MaskPII
 from pilothouse.testing import ScriptedModel, call
 from tests.agents.scripts import heard, picks, says, texts
+from tests.search.embedder import Hashing
 
 REFUND = call("refund", order_id=7, amount="5")
 
@@ -139,3 +142,15 @@ async def test_a_graph_is_an_agents_tool_and_a_tool_is_its_node(runtime, bank):
     graph = Graph("refunds", nodes=start | nodes, edges={"read": "pay", "pay": END})
     run = await runtime.run(says("front", call("refunds", input="7"), tools=[graph.as_tool()]), "Hi")
     assert (await runtime.decide(run.waits[0].id, "approve", by="boss")).output == '{"refund":1}'
+
+
+async def test_retrieved_passages_reach_the_model_and_can_be_cited(runtime):
+    base = KnowledgeBase(runtime, "faq", embedder=Hashing())
+    await base.add_text("Refunds take three days.", id="refunds", title="Refunds")
+    await base.add_text("Cards are posted weekly.", id="cards", title="Cards")
+    writer = says("writer", text="Three days [1]")
+    nodes = {"find": Retrieve(base, k=1), "write": Call(writer, input="{sources}\nQuestion: {input}")}
+    run = await runtime.run(Graph("g", nodes=nodes, edges={"find": "write", "write": END}), "How long do refunds take?")
+    [prompt] = texts(writer.model.requests[0])
+    assert ("Refunds take three days." in prompt, "Cards" in prompt) == (True, False)
+    assert [hit.document_id for hit in await cited(runtime, run.id)] == ["refunds"]

@@ -9,6 +9,7 @@ from pilothouse.agents.graph.langgraph import LangGraph
 from pilothouse.agents.graph.mermaid import Trail, draw_run, trails
 from pilothouse.agents.graph.node import Node, Visit
 from pilothouse.agents.graph.nodes import Ask, Call, Each, Evaluate, Route, Set, Step
+from pilothouse.agents.graph.retrieve import Retrieve
 from pilothouse.agents.graph.walk import NodeFailed
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "LangGraph",
     "Node",
     "NodeFailed",
+    "Retrieve",
     "Route",
     "Set",
     "Step",
@@ -37,6 +39,7 @@ __all__ = [
     "trails",
 ]
 
-for _kind in (Answer, Ask, Call, Each, Evaluate, LangGraph, Route, Set, Step, Think, Tools):
+for _kind in (Answer, Ask, Call, Each, Evaluate, LangGraph, Retrieve, Route, Set, Step, Think, Tools):
     plugins.register("node", _kind.__name__.lower(), _kind)
 plugins.register("node", "agent", Call)
+plugins.register("node", "intent", "pilothouse.agents.intents.node:MatchIntent")

@@ -35,7 +35,7 @@ from pilothouse.kernel.failures import StepError
 from pilothouse.kernel.runnable import is_async, name_of
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.signatures import takes_first
-from pilothouse.kernel.values import ABSENT, encode, seconds_of
+from pilothouse.kernel.values import ABSENT, decode, encode, seconds_of
 from pilothouse.models import Model
 from pilothouse.tools import Tool
 
@@ -82,6 +82,8 @@ class Step(Node):
         outcome = await steps.perform(scope, scope.path, step)
         if outcome.error:
             raise StepError(outcome.error)
+        if outcome.by and not isinstance(decode(outcome.value), dict):  # whoever settled a doubt gave only a remark
+            return {}
         return as_update(outcome.value)
 
     async def updates(self, scope: Scope, visit: Visit) -> list[Values]:
