@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pilothouse.cli import approvals, audit, runs, tools
+from pilothouse.cli import approvals, audit, knowledge, runs, tools
 from pilothouse.cli.exits import Exit
 from pilothouse.cli.options import (
     AgentName,
@@ -133,4 +133,5 @@ async def doctor(
 app.add_typer(runs.app, name="runs")
 app.add_typer(approvals.app, name="approvals")
 app.add_typer(audit.app, name="audit")
+app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(tools.app, name="tools")

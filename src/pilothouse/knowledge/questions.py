@@ -1,12 +1,15 @@
 """Rows as sections: question-and-answer entries where the columns say so, and labelled values otherwise."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from pilothouse.knowledge.readers.parsed import Parsed, Section, listed
+from pilothouse.knowledge.readers.decoding import with_newlines
+from pilothouse.knowledge.readers.parsed import Parsed, Section, Unreadable, listed
 
 COLUMNS = {
     "question": "question questions q faq 问题 問題 问 問 标准问 标准问题 常见问题 常見問題 提问",
@@ -16,10 +19,13 @@ COLUMNS = {
     "url": "url link 链接 連結 鏈接 网址 網址",
     "scene": "scene 场景 場景",
     "tools": "tools tool boundtools 工具 绑定工具 綁定工具",
+    "document": "document documentid 文档 文檔",
+    "access": "access 权限 權限",
+    "details": "pilothouse",  # only an exported base has it
 }
 ROLES = {name: role for role, names in COLUMNS.items() for name in names.split()}
 DECORATION = re.compile(r"\([^()]*\)|[\W_]")  # as in "Question (required)" or "*答案："
-BETWEEN_TOOLS = re.compile(r"[,;|\n，；、]")
+BETWEEN_NAMES = re.compile(r"[,;|\n，；、]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +36,10 @@ class Record:
     row: int | None
     sheet: str = ""
     caption: str = ""  # what stands above the table's header
+
+    def cell(self, role: str) -> str:
+        """The text in the first column that has this role, exactly as it stands."""
+        return next((text for column, text in self.fields if role_of(column) == role), "")
 
 
 @lru_cache(maxsize=1024)
@@ -43,24 +53,32 @@ def asks_and_answers(columns: Iterable[str]) -> bool:
 
 
 def from_records(records: Iterable[Record], warnings: Iterable[str] = ()) -> Parsed:
-    sections, unanswered = [], dict[str, list[int]]()
-    for record in records:
-        section = _section(record)
-        if section.text:
-            sections.append(section)
-        elif section.heading and record.row:
-            unanswered.setdefault(record.sheet, []).append(record.row)
-    left_out = (f"Left out for having no answer: {listed('row', rows, sheet)}." for sheet, rows in unanswered.items())
-    return Parsed("", sections, [*warnings, *left_out])
+    sections = [_section(record) for record in records]
+    return Parsed("", sections, [*warnings, *unanswered(sections)])
+
+
+def unanswered(sections: Iterable[Section]) -> list[str]:
+    """Warnings about the questions that have no answer."""
+    rows = dict[str, list[int]]()
+    for section in sections:
+        if section.heading and section.row and not section.text:
+            rows.setdefault(section.sheet, []).append(section.row)
+    return [f"Left out for having no answer: {listed('row', numbers, sheet)}." for sheet, numbers in rows.items()]
+
+
+def entry_of(record: Record) -> Section | None:
+    """The entry, if the record has a question and an answer column, or some text in a text column."""
+    if asks_and_answers(column for column, _ in record.fields):
+        return _entry(record, "question", "answer")
+    return _entry(record, "title", "text") if record.cell("text").strip() else None
 
 
 def _section(record: Record) -> Section:
-    columns = [column for column, _ in record.fields]
-    if asks_and_answers(columns):
-        return _entry(record, "question", "answer")
-    if any(role_of(column) == "text" and text.strip() for column, text in record.fields):
-        return _entry(record, "title", "text")
-    return Section(_labelled(record.fields), record.caption, sheet=record.sheet, row=record.row)
+    if not (entry := entry_of(record)):
+        return Section(_labelled(record.fields), record.caption, sheet=record.sheet, row=record.row)
+    if record.cell("details") or record.cell("access").strip():  # as one document, all of it would be open to all
+        raise Unreadable("it is an export, or has an access column. Use `pilothouse knowledge import` for it.")
+    return entry
 
 
 def _entry(record: Record, heading: str, body: str) -> Section:
@@ -68,7 +86,7 @@ def _entry(record: Record, heading: str, body: str) -> Section:
     found, others = dict[str, str](), []
     for column, text in record.fields:
         if (role := role_of(column)) in (heading, body, "url", "scene", "tools") and role not in found:
-            found[role] = text.strip()
+            found[role] = _tidy(text)
         else:
             others.append((column, text))
     return Section(
@@ -78,13 +96,21 @@ def _entry(record: Record, heading: str, body: str) -> Section:
         row=record.row,
         url=found.get("url", ""),
         scene=found.get("scene", ""),
-        tools=tool_names(found.get("tools", "")),
+        tools=names_in(found.get("tools", "")),
     )
 
 
-def tool_names(cell: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, BETWEEN_TOOLS.split(cell))))
+def names_in(cell: str) -> tuple[str, ...]:
+    """Names between commas or the like; or a JSON list, for names that hold such signs."""
+    if cell.startswith("["):
+        with suppress(ValueError):
+            return tuple(map(str, json.loads(cell)))
+    return tuple(filter(None, map(str.strip, BETWEEN_NAMES.split(cell))))
 
 
 def _labelled(fields: Iterable[tuple[str, str]]) -> str:
-    return "\n".join(f"{column}: {text.strip()}" if column else text.strip() for column, text in fields if text.strip())
+    return "\n".join(f"{column}: {_tidy(text)}" if column else _tidy(text) for column, text in fields if text.strip())
+
+
+def _tidy(text: str) -> str:
+    return with_newlines(text).strip()

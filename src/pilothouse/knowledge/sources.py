@@ -10,7 +10,8 @@ from pathlib import Path
 from yarl import URL
 
 from pilothouse.errors import NotFound
-from pilothouse.knowledge.readers import LIMITS, Limits, Unreadable, readable
+from pilothouse.knowledge.readers import LIMITS, Limits, readable
+from pilothouse.knowledge.readers.parsed import reading
 
 HIDDEN = (".", "~$", "__MACOSX")  # dot files, Office lock files, and what a Mac leaves in an archive
 
@@ -51,11 +52,9 @@ async def gather(
 
 def load_file(path: Path, limits: Limits = LIMITS) -> bytes:
     """The file's bytes. A file over the limit is refused before it is read."""
-    try:
+    with reading(_printable(path)):
         limits.check("file_bytes", path.stat().st_size)
         return path.read_bytes()
-    except (OSError, Unreadable) as error:
-        raise Unreadable(f"Cannot read {_printable(path)}: {getattr(error, 'strerror', error)}") from None
 
 
 def _find(source: str | Path) -> Iterator[tuple[str, Path, str]]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from pilothouse import plugins
-from pilothouse.knowledge.readers.parsed import LIMITS, Limits, Parsed, Section, Unreadable
+from pilothouse.knowledge.readers.parsed import LIMITS, Limits, Parsed, Section, Unreadable, reading
 
 __all__ = ["LIMITS", "SUFFIXES", "Limits", "Parsed", "Section", "Unreadable", "read", "readable"]
 
@@ -44,20 +44,13 @@ def read(data: bytes, name: str, media_type: str = "", limits: Limits = LIMITS) 
 
     A specific `media_type` chooses the reader; otherwise the suffix of `name` does. This blocks: use a thread.
     """
-    try:
+    with reading(name):
         reader = plugins.load("reader", _suffix_for(name, media_type.partition(";")[0].strip().lower()))
         limits.check("file_bytes", len(data))
         parsed: Parsed = reader(data, limits) if data else Parsed()
         sections = [section for section in parsed.sections if section.text.strip()]
         if not sections:
             raise Unreadable(" ".join(["it holds no text.", *parsed.warnings]))
-    except Unreadable as error:
-        raise Unreadable(f"Cannot read {name}: {error}") from None
-    except ImportError:
-        raise
-    except Exception as error:  # parsers raise nearly anything on a damaged file
-        cause = f"{type(error).__name__}: {error!s:.200}"
-        raise Unreadable(f"Cannot read {name}: it is damaged, or not what its name says ({cause}).") from error
     return replace(parsed, title=parsed.title.strip() or PurePosixPath(name).stem, sections=sections)
 
 

@@ -14,16 +14,21 @@ from pilothouse.knowledge.readers.parsed import Limits, Parsed, Unreadable
 from pilothouse.knowledge.readers.table import TOP, Row, Tables
 
 SEPARATORS = "\t;,|"  # of two that fit equally, the one less likely to be punctuation
-DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+DECLARED = re.compile(r'"?sep=(.)"?(?:\r\n?|\n)', re.IGNORECASE)
 
 
 def read_csv(data: bytes, limits: Limits) -> Parsed:
-    tables = Tables(limits)
-    tables.add(csv_rows(decode(data), limits))
+    tables = csv_tables(data, limits)
     return from_records(tables.records, tables.warnings)
 
 
-def csv_rows(text: str, limits: Limits) -> list[Row]:
+def csv_tables(data: bytes, limits: Limits) -> Tables:
+    tables = Tables(limits)
+    tables.add(_all_rows(decode(data), limits))
+    return tables
+
+
+def _all_rows(text: str, limits: Limits) -> list[Row]:
     """The rows that hold anything, numbered as a spreadsheet shows them."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := DECLARED.match(text):
@@ -37,7 +42,7 @@ def csv_rows(text: str, limits: Limits) -> list[Row]:
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
     # Strict, because a quote left open would otherwise swallow the rest of the file in silence.
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
     line = 0
     try:
         for number, cells in enumerate(reader, 1):

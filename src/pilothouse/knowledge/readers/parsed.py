@@ -1,6 +1,7 @@
 """What a reader returns, and the limits that every reader keeps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -11,6 +12,22 @@ MB = 1024 * 1024
 
 class Unreadable(UsageError):
     """A document is damaged, too large, or of a kind that no reader knows."""
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Whatever goes wrong inside is raised as `Unreadable`, with the file's name."""
+    try:
+        yield
+    except ImportError:
+        raise
+    except UsageError as error:
+        raise Unreadable(f"Cannot read {name}: {error}") from None
+    except OSError as error:
+        raise Unreadable(f"Cannot read {name}: {error.strerror or error}.") from None
+    except Exception as error:  # parsers raise nearly anything on a damaged file
+        cause = f"{type(error).__name__}: {error!s:.200}"
+        raise Unreadable(f"Cannot read {name}: it is damaged, or not what its name says ({cause}).") from error
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from pilothouse.knowledge.readers.decoding import decode
+from pilothouse.knowledge.readers.decoding import decode, with_newlines
 from pilothouse.knowledge.readers.outline import Outline
 from pilothouse.knowledge.readers.parsed import Limits, Parsed, Section
 
@@ -16,11 +16,11 @@ BLOCKS = MarkdownIt("commonmark").disable("inline")  # only the block structure 
 
 
 def read_text(data: bytes, limits: Limits) -> Parsed:
-    return Parsed(sections=[Section(decode(data).strip())])
+    return Parsed(sections=[Section(with_newlines(decode(data)).strip())])
 
 
 def read_markdown(data: bytes, limits: Limits) -> Parsed:
-    text = decode(data)
+    text = with_newlines(decode(data))
     if (front := FRONT_MATTER.match(text)) and (title := TITLE.search(front[1])):
         return replace(by_heading(text[front.end() :]), title=title[1].strip(" \"'"))
     return by_heading(text[front.end() :] if front else text)
