@@ -9,7 +9,7 @@ from pilothouse.errors import UsageError
 from pilothouse.testing import call
 from tests.connectors.browsing import browser
 from tests.connectors.calling import Attempt, caller
-from tests.web.sites import FakeResolver, redirect, reply, serving
+from tests.web.sites import FakeResolver, redirect, reply, self_signed, serving
 
 FORM = """<title>Transfers</title><form action="/sent"><label>Payee <input name="payee" autocomplete="name"></label>
 <input name="email" autocomplete="email"><input name="street" autocomplete="street-address">
@@ -131,6 +131,13 @@ async def test_nothing_that_a_page_does_reaches_a_private_address(runtime, site,
             listener.setblocking(False)
             with pytest.raises(BlockingIOError):
                 receive()
+
+
+async def test_a_bad_certificate_is_refused_and_chromium_asks_nobody_about_it(runtime, resolver, tmp_path):
+    async with serving(tls=self_signed(tmp_path)) as site, browser(allow=[site.host], go_to_url=True) as tools:
+        result = await caller(runtime, tools)("go_to_url", url=f"https://{site.host}/")
+    assert "ERR_CERT" in result.message
+    assert (site.seen, set(resolver.asked)) == ([], {"127.0.0.1"})
 
 
 async def test_each_conversation_and_user_has_its_own_window_up_to_a_cap(runtime, site):

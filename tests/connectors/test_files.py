@@ -92,3 +92,5 @@ async def test_a_file_is_replaced_only_when_asked_and_stays_private(use, root):
     assert "already exists" in (await use("write_file", path="notes/fees.txt", text="new")).message
     await use("write_file", path="notes/fees.txt", text="new", overwrite=True)
     assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o600)
+    file.chmod(0o400)
+    assert "read-only" in (await use("write_file", path="notes/fees.txt", text="newer", overwrite=True)).message

@@ -1,6 +1,8 @@
 """A loopback web site, and a resolver that knows only the names it is given."""
 
 import socket
+import ssl
+import subprocess
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -29,16 +31,25 @@ class Site:
 
 
 @asynccontextmanager
-async def serving(routes=None):
+async def serving(routes=None, tls=None):
     site = Site(routes or {})
     runner = web.ServerRunner(web.Server(site.handle, handler_cancellation=True), shutdown_timeout=0.1)
     await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
     site.port = runner.addresses[0][1]
     try:
         yield site
     finally:
         await runner.cleanup()
+
+
+def self_signed(folder):
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=shop.test", "-keyout", key, "-out", certificate]
+    subprocess.run(["openssl", "req", *options], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
 
 
 def reply(status=200, **settings):

@@ -25,8 +25,6 @@ _FLAGS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
-    # It would ask Google about each form, from inside the window. Chromium never connects to port 1.
-    "--autofill-server-url=http://nowhere.invalid:1",
 )
 _NO_BYPASS = "<-loopback>"  # or else loopback and link-local addresses would go around the proxy
 
@@ -54,7 +52,7 @@ class Chromium:
     async def window(self, owner: Hashable, *, create: bool = False) -> AsyncIterator[Window]:
         """The owner's window, for one action at a time."""
         async with self._lock:
-            if self._browser and not self._browser.is_connected():
+            if self._browser and not await _responds(self._browser):
                 await self._stop()
             if owner not in self._windows:
                 if not create:
@@ -98,12 +96,13 @@ class Chromium:
             nowhere = Proxy(AddressRule(sites=()))  # for whatever Chromium asks for outside a window
             server = await nowhere.start()
             running.callback(nowhere.close)
+            openers = Path(running.enter_context(TemporaryDirectory()))
             playwright = await running.enter_async_context(async_playwright())
             try:
                 browser = await playwright.chromium.launch(
                     executable_path=path,
                     args=_FLAGS,
-                    env={**_environment(Path(running.enter_context(TemporaryDirectory())))},
+                    env={**_environment(openers)},
                     proxy={"server": server, "bypass": _NO_BYPASS},
                     chromium_sandbox=self._setup.sandbox,
                 )
@@ -136,6 +135,15 @@ class Chromium:
         self._windows, self._browser, self._sweeper = {}, None, None
         with suppress(Error):
             await self._running.aclose()  # Playwright closes Chromium as it ends
+
+
+async def _responds(browser: Browser) -> bool:
+    """`is_connected` stays true when Playwright's own process has died."""
+    with suppress(Exception):
+        async with asyncio.timeout(10):
+            await (await browser.new_browser_cdp_session()).detach()
+        return True
+    return False
 
 
 def _find(executable: str | None) -> str:

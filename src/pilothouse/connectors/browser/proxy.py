@@ -13,6 +13,9 @@ from pilothouse.web.addresses import AddressRule, FetchError
 CONNECT_TIMEOUT = 10
 REMEMBERED = 10
 
+# From inside a window, Chromium asks Google about each form, and about its network after a certificate error.
+_CHROMIUMS_OWN = ("content-autofill.googleapis.com", "connectivitycheck.gstatic.com")
+
 _NO_LOGIN = b"\x05\x00"
 _CONNECTED, _REFUSED = (bytes([5, status, 0, 1, 0, 0, 0, 0, 0, 0]) for status in (0, 2))
 _NAME, _ADDRESS_SIZES = 3, {1: 4, 4: 16}
@@ -50,6 +53,8 @@ class Proxy:
         with closing(writer), suppress(OSError, EOFError, ValueError):
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 host, port = await _destination(reader, writer)
+            if host in _CHROMIUMS_OWN:
+                return
             try:
                 far_reader, far_writer = await self._connect(host, port)
             except FetchError as error:

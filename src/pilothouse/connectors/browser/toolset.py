@@ -8,9 +8,11 @@ from typing import Annotated, Any, Unpack
 from pydantic import Field
 
 from pilothouse.connectors.browser.chromium import Chromium, Setup
+from pilothouse.connectors.browser.links import named_by_knowledge
 from pilothouse.connectors.browser.window import Target, Window
 from pilothouse.connectors.settings import WebAddress, approval_of_addresses, require_positive, switched
-from pilothouse.errors import ToolError, UsageError, suggest
+from pilothouse.errors import ToolError, UsageError
+from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.steps import Context
 from pilothouse.loops import PerLoop
 from pilothouse.models.messages import Attachment
@@ -28,7 +30,7 @@ Nth = Annotated[int | None, Field(ge=1), "Which one, from 1, if several are alik
 class Browser(Toolset):
     """Chromium, with its own tabs and cookies for each conversation and user.
 
-    `open_tab` opens only `pages`, by name, and those that a tool in `links_from` gave as sources. `go_to_url` lets
+    `open_tab` opens only `pages`, by name, and the addresses that a knowledge search gave. `go_to_url` lets
     the model type any address. `sites` and `allow` are as in `fetch_tool`, and hold for every request of a page.
     A window is closed after `idle` seconds, or to make room when there are `windows` of them.
     """
@@ -62,11 +64,16 @@ class Browser(Toolset):
         rule = AddressRule(allow, None if sites is None else [*listed(sites), *homes])
         setup = Setup(rule, executable, sandbox, timeout, idle, windows)
         self._chromium = PerLoop(lambda: Chromium(setup), Chromium.close)
-        names = f" Pages by name: {', '.join(self._pages)}." if self._pages else ""
-        looks = partial(tool, effect="read", untrusted=True, timeout=timeout + 40)
+        names = f", or one of these names: {', '.join(self._pages)}" if self._pages else ""
+        self._how_to_open = f"Give the exact url of a source that a knowledge search found{names}."
+        self._patience = 2 * timeout + 30  # to start Chromium, load a page and read it
+        opening = f"Open a page in a browser tab, and read it. {self._how_to_open}"
+        # Pinned, because a request is about what a page says, so a search among many tools would not find these.
+        opens = partial(tool, effect="read", untrusted=True, pinned=True)
+        looks = partial(opens, timeout=self._patience)
         acts = partial(looks, effect="write", approval=True, repeatable=True)
         tools = [
-            looks(self._open_tab, name="open_tab", description=f"{self._open_tab.__doc__}{names}"),
+            opens(self._open_tab, name="open_tab", description=opening),
             looks(self._go_to_url, name="go_to_url", approval=approval_of_addresses(rule, None)),
             looks(self._read_page, name="read_page"),
             looks(self._screenshot, name="screenshot"),
@@ -85,10 +92,17 @@ class Browser(Toolset):
         async with (await self._chromium.get()).window(owner, create=create) as window:
             yield window
 
-    async def _open_tab(self, ctx: Context, page: str) -> dict[str, Any]:
-        """Open a page in a browser tab, and read it. Give its name, or the url of a source that knowledge gave."""
-        if (url := self._pages.get(page)) is None:
-            raise ToolError(f'"{page:.200}" is not a page that you may open.', hint=suggest(page, self._pages))
+    async def _open_tab(self, scope: Scope, page: str) -> dict[str, Any]:
+        if page not in self._pages and not await named_by_knowledge(scope, page):
+            raise ToolError(f'"{page:.200}" is not a page that you may open.', hint=self._how_to_open)
+        url = str(self._pages.get(page, page))
+        return await scope.step(self._load_tab, url, name="load", effect="read", timeout=self._patience)
+
+    async def _load_tab(self, ctx: Context, typed: str) -> dict[str, Any]:
+        try:
+            url = web_url(typed)
+        except AddressRefused as error:
+            raise ToolError(str(error)) from None
         async with self._window(ctx, create=True) as window:
             return await window.open_tab(str(url))
 

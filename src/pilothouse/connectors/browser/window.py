@@ -133,8 +133,8 @@ class Window:
             response = await tab.goto(url, wait_until="domcontentloaded")
         except Error as error:
             await tab.close()
-            reason = " ".join(self.proxy.take_failures()) or _brief(error)
-            raise ToolError(f"The page could not be opened. {reason}") from None
+            reasons = self.proxy.take_failures() if "ERR_SOCKS" in error.message else ()
+            raise ToolError(f"The page could not be opened. {' '.join(reasons) or _brief(error)}") from None
         page = await self._settled()
         return page if response is None or response.ok else {"http_status": response.status, **page}
 

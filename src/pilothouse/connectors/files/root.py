@@ -3,7 +3,7 @@
 import os
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +37,8 @@ class Root:
             mode = 0o666
             with suppress(FileNotFoundError):
                 _require_file(path, old := os.lstat(name, dir_fd=parent))
-                mode = old.st_mode & 0o777
+                if not (mode := old.st_mode & 0o777) & stat.S_IWUSR:  # renaming over it would ignore that
+                    raise ToolError(f"{path} is read-only.")
             draft = f".{uuid.uuid4().hex}.draft"
             try:
                 with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=parent), "wb") as file:
@@ -51,13 +52,13 @@ class Root:
                 with suppress(OSError):
                     os.unlink(draft, dir_fd=parent)
 
-    def walk(self, path: str) -> Iterator[str]:
+    def walk(self, path: str, unreadable: Callable[[OSError], object]) -> Iterator[str]:
         """The files under a folder, in order. Links are not followed."""
         with self._parent(path) as (parent, name):
             start = Path(*self._parts(path))
             if not stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
                 raise ToolError(f"{path} is not a folder.")
-            for place, folders, files, descriptor in os.fwalk(name, dir_fd=parent):
+            for place, folders, files, descriptor in os.fwalk(name, onerror=unreadable, dir_fd=parent):
                 folders[:] = sorted(filter(self._visible, folders))
                 for file in sorted(filter(self._visible, files)):
                     with suppress(FileNotFoundError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatch
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Unpack
 
@@ -78,12 +79,14 @@ def _search(files: Root, text: str, name: str, folder: str) -> dict[str, Any]:
     matches: list[dict[str, Any]] = []
     skipped: list[str] = []
     more = False
-    for count, path in enumerate(files.walk(folder)):
+    paths = files.walk(folder, lambda error: skipped.append(f"{error.filename}: {error.strerror}."))
+    for count, path in enumerate(paths):
         if more := count == MOST_FILES or len(matches) > MOST_MATCHES:
             break
         if fnmatch(PurePath(path).name, name) or fnmatch(path, name):
             try:
-                matches += _lines(path, _text(files, path), text) if text else [{"path": path}]
+                found = _lines(path, _text(files, path), text) if text else [{"path": path}]
+                matches += islice(found, MOST_MATCHES + 1)
             except ToolError as error:
                 skipped.append(str(error))
     result: dict[str, Any] = {"matches": matches[:MOST_MATCHES]}

@@ -41,7 +41,7 @@ def web_search_tool(
 
     @tool(effect="read", untrusted=True)
     async def web_search(query: Query) -> dict[str, list[dict[str, Any]]]:
-        """Search the web. Cite a result by its number, like [1].
+        """Search the web. Cite a result by its url, not by its number.
 
         Args:
             query: A few keywords. They are sent to a search engine, so leave out personal data.
