@@ -150,7 +150,8 @@ async def test_searches_always_find_a_document_that_is_being_replaced_and_reinde
         async def change(who):
             for n in range(6):
                 await who.add_text(f"fee {n}", id="a")
-                await who.reindex() if n % 3 == 0 else None
+                if n % 3 == 0:
+                    await who.reindex()
 
         changing = asyncio.gather(change(base), change(writer))
         while not changing.done():

@@ -52,7 +52,8 @@ class Document(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         return "\n\n".join(section.text for section in self.sections)
 
     def changed(self, **changes: Any) -> Self:
-        """A copy, checked, and exactly as it would be read back from the database."""
+        """A copy, checked, and exactly as it would be read back from the database. None changes nothing."""
+        changes = {name: value for name, value in changes.items() if value is not None}
         for name in ("tools", "access"):
             if isinstance(changes.get(name), str):
                 changes[name] = [changes[name]]

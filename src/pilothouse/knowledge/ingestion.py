@@ -239,7 +239,7 @@ async def reindex(shelf: Shelf, settings: Settings, embedder: Embedder, progress
         await put(draft, embedder, documents)
         (progress or unheard)(done := done + len(documents), len(versions))
     mirror = Mirror.of(draft)
-    await mirror.index(draft)  # now, so that no search has to wait for it
+    await mirror.index(draft, ingesting=True)  # now, so that no search has to wait for it
     await shelf.adopt(settings, draft.edition)
     await mirror.follow(shelf)
     await shelf.sweep()

@@ -21,6 +21,7 @@ from pilothouse.knowledge.citing import recorded
 from pilothouse.knowledge.documents import Attributes, Document, Hit, Metadata, cut
 from pilothouse.knowledge.ingestion import Ingestion, Progress, Report, reindex, whole
 from pilothouse.knowledge.readers import LIMITS, Limits, Section
+from pilothouse.knowledge.readers.parsed import reading
 from pilothouse.knowledge.retrieval import Query, retrieve
 from pilothouse.knowledge.search_tool import search_tool
 from pilothouse.knowledge.settings import Named, Parts, Retrieval, Settings
@@ -135,11 +136,13 @@ class KnowledgeBase:
         """Add a text, in place of any document with that `id`. Left out, the id is made from the title and the text."""
         if not isinstance(text, str):
             raise UsageError(f"add_text takes text, not {type(text).__name__}. For a file, use add.")
-        self.limits.check("file_bytes", len(text))
+        with reading("the text"):
+            self.limits.check("file_bytes", len(text))
         id, store = clean(str(id)) or digest(clean(f"{title or ''}\n{text}")), await self._ready()
         old = (await (await self._created(store)).by_id([id])).get(id)
-        named = {name: it for name, it in {"title": title, "url": url}.items() if it is not None}
-        document = (old.document if old else Document(id)).changed(**named, **given, fingerprint="", warnings=())
+        document = (old.document if old else Document(id)).changed(
+            title=title, url=url, **given, fingerprint="", warnings=()
+        )
         document = structs.replace(document, sections=[Section(text)])
         await self._ingestion(store, None).documents([document])
         return document
@@ -160,7 +163,7 @@ class KnowledgeBase:
         **given: Unpack[Attributes],
     ) -> Document:
         """Change what is given, and keep the rest. Only text that has changed is embedded again."""
-        named: dict[str, Any] = {name: it for name, it in {"title": title, "url": url}.items() if it is not None}
+        named: dict[str, Any] = {"title": title, "url": url}
         if text is not None:
             named |= {"sections": [Section(text)], "fingerprint": "", "warnings": ()}
         document = await asyncio.to_thread((await self.get(id)).changed, **named, **given)

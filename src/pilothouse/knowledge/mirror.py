@@ -2,6 +2,8 @@
 
 import asyncio
 import shutil
+import threading
+import time
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -21,6 +23,7 @@ FORMAT = 1
 """Raise it when terms or labels are made differently, and every machine builds its indexes again."""
 _CHUNKS_A_COMMIT = 2_000
 _MOST_BEHIND = 500  # chunks of this process's own that are left for the next search to index
+_PATIENCE = 0.1  # seconds that a search waits for the newest documents of an ingestion that is under way
 
 _by_edition: WeakValueDictionary[tuple[str, str], "Mirror"] = WeakValueDictionary()
 _in_use: WeakKeyDictionary[Store, dict[str, "Mirror"]] = WeakKeyDictionary()  # by base
@@ -32,10 +35,12 @@ class Mirror:
     def __init__(self) -> None:
         self._index: Index | None = None
         self._claim: FileLock | None = None
-        self._held: set[str] = set()
+        self._held: set[str] = set()  # versions
+        self._begun: set[str] = set()  # those, and any that a cancelled catch-up may have added
         self._revision = -1
         self._behind = 0
-        self._turns: WeakKeyDictionary[Store, asyncio.Lock] = WeakKeyDictionary()  # a store has one event loop
+        self._ingesting = False  # an ingestion, not a search, holds `_busy`
+        self._busy = threading.Lock()  # not asyncio's, as several event loops may share a mirror
 
     @staticmethod
     def of(shelf: Shelf) -> "Mirror":
@@ -44,13 +49,22 @@ class Mirror:
             _in_use.setdefault(shelf.store, {})[shelf.id] = mirror
         return mirror
 
-    async def index(self, shelf: Shelf) -> Index:
+    async def index(self, shelf: Shelf, *, ingesting: bool = False) -> Index:
         """The index, with every change up to the shelf's revision. Raises `Moved` if it may lack one."""
         if self._index is None or self._revision != shelf.revision:
-            async with self._turns.setdefault(shelf.store, asyncio.Lock()):
+            impatient = time.monotonic() + _PATIENCE
+            while not self._busy.acquire(blocking=False):
+                only_added = shelf.removal <= self._revision
+                if self._index and only_added and self._ingesting and not ingesting and time.monotonic() > impatient:
+                    return self._index
+                await asyncio.sleep(0.002)
+            try:
+                self._ingesting = ingesting
                 self._index = self._index or await self._open(shelf)
                 if self._revision != (now := await shelf.now()).revision:
                     await self._catch_up(now, self._index)
+            finally:
+                self._busy.release()
         return self._index
 
     async def note(self, shelf: Shelf, chunks: int) -> None:
@@ -64,13 +78,14 @@ class Mirror:
         self._behind = 0
         if now := await Shelf.find(shelf.store, shelf.name):
             with suppress(Moved):
-                await Mirror.of(now).index(now)
+                await Mirror.of(now).index(now, ingesting=True)
 
     async def _open(self, shelf: Shelf) -> Index:
         folder, self._claim = await asyncio.to_thread(_claimed, shelf)
         index = Index("none", folder=folder)  # every vector comes from the database
         try:
             self._held = await index.keys()
+            self._begun = set(self._held)
         except ValueError:  # what tantivy and msgspec raise for a damaged file
             await asyncio.to_thread(shutil.rmtree, str(folder))
             index = Index("none", folder=folder)
@@ -79,18 +94,20 @@ class Mirror:
     async def _catch_up(self, shelf: Shelf, index: Index) -> None:
         only_added = shelf.removal <= self._revision < shelf.revision
         sizes = await shelf.sizes(self._revision if only_added else -1)
-        gone = set() if only_added else self._held - sizes.keys()
+        gone = set() if only_added else self._begun - sizes.keys()
         for names in batches(((name, sizes[name]) for name in sorted(sizes.keys() - self._held)), _CHUNKS_A_COMMIT):
             versions = await shelf.by_name(names)
             stored = await shelf.chunks_of(versions.values())
+            self._begun.update(stored)
             await index.add(await asyncio.to_thread(_entries, versions, stored))
             self._held.update(stored)
         await shelf.now()  # a retired edition lists as an empty one
         if not self._held >= sizes.keys():  # one was replaced before it could be read
             raise Moved(shelf.name)
         if gone:
-            await index.remove(*gone)
             self._held -= gone
+            await index.remove(*gone)
+            self._begun -= gone
         self._revision = shelf.revision
 
 

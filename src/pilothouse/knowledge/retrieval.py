@@ -20,7 +20,7 @@ from pilothouse.search import index
 from pilothouse.search.embedders import Embedder
 
 LONGEST_QUERY = 20_000
-_REPEAT_WEIGHT = 0.8  # each further chunk of one section counts this much less, so that other sources get a place
+_REPEAT_WEIGHT = 0.6  # each further chunk of one section counts less, so that other sources get a place
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Query:
 
 async def retrieve(shelf: Shelf, parts: Parts, query: Query, scope: Scope | None) -> list[Hit]:
     """The best hits. Raises `Moved` if the base changed under the search in a way that may have cost it one."""
-    retrieval = parts.retrieval(shelf.settings.retrieval)
+    retrieval = parts.retrieval(shelf.settings)
     wanted = max(query.k, retrieval.candidates if retrieval.rerank else 0)
-    wordings = await stages.rewriter(retrieval.rewrite)(query.text, scope) if retrieval.rewrite else ()
+    wordings = await retrieval.rewriter(query.text, scope) if retrieval.rewriter else ()
     ranked = await _ranked(shelf, parts.embedder(shelf.settings), retrieval, query, wordings, wanted * 3, scope)
     hits = await _fetched(shelf, ranked)
-    if retrieval.rerank and hits:
-        hits = await _reranked(stages.reranker(retrieval.rerank), query.text, hits[:wanted], scope)
+    if retrieval.reranker and hits:
+        hits = await _reranked(retrieval.reranker, query.text, hits[:wanted], scope)
     return hits[: query.k]
 
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from msgspec import Struct
 from yarl import URL
 
-from pilothouse import plugins
 from pilothouse.errors import PilothouseError, UsageError, suggest
 from pilothouse.kernel.values import decode, encode
+from pilothouse.knowledge import stages
 from pilothouse.knowledge.documents import Metadata
 from pilothouse.knowledge.filters import groups_for
 from pilothouse.models import Model
-from pilothouse.search import fusion as _  # noqa: F401  (it registers the built-in fusions)
+from pilothouse.search import fusion
 from pilothouse.search.embedders import DEFAULT, Embedder, ProviderEmbedder
 
 Named: TypeAlias = str | dict[str, Any]
@@ -41,11 +42,20 @@ class Retrieval:
     candidates: int = 30
 
     def __post_init__(self) -> None:
-        plugins.load("fusion", self.fusion)
+        fusion.named(self.fusion)
         groups_for(None, "", self.where)
         require_within("vector_weight", self.vector_weight, 0, 1, float)
         require_within("min_similarity", self.min_similarity, -1, 1, float)
         require_within("candidates", self.candidates, 1, MOST_HITS)
+        _ = self.rewriter, self.reranker  # a wrong name is an error now, not at the first search
+
+    @cached_property
+    def rewriter(self) -> stages.Rewriter | None:
+        return stages.rewriter(self.rewrite) if self.rewrite else None
+
+    @cached_property
+    def reranker(self) -> stages.Reranker | None:
+        return stages.reranker(self.rerank) if self.rerank else None
 
 
 def require_within(name: str, value: object, low: int, high: int, kind: type = int) -> None:
@@ -70,6 +80,7 @@ class Parts:
     def __init__(self) -> None:
         self._embedders: dict[str, Embedder] = {}
         self._models: dict[bytes, Model] = {}
+        self._retrieval: tuple[dict[str, Any], Retrieval] = {}, Retrieval()
 
     def stated(
         self,
@@ -91,11 +102,17 @@ class Parts:
             require_within("chunk_size", chunk_size, 20, 8_000)
             stated["chunk_size"] = chunk_size
         if retrieval is not None:
-            checked = retrieval if isinstance(retrieval, Retrieval) else self.retrieval(retrieval)
-            stated["retrieval"] = {name: self._plain(value) for name, value in vars(checked).items()}
+            checked = retrieval if isinstance(retrieval, Retrieval) else self._checked(retrieval)
+            stated["retrieval"] = {it.name: self._plain(getattr(checked, it.name)) for it in fields(checked)}
+            self._retrieval = stated["retrieval"], checked
         return stated
 
-    def retrieval(self, stored: Mapping[str, Any]) -> Retrieval:
+    def retrieval(self, settings: Settings) -> Retrieval:
+        if self._retrieval[0] != settings.retrieval:
+            self._retrieval = settings.retrieval, self._checked(settings.retrieval)
+        return self._retrieval[1]
+
+    def _checked(self, stored: Mapping[str, Any]) -> Retrieval:
         known = [it.name for it in fields(Retrieval)]
         if unknown := stored.keys() - known:
             raise UsageError(f'Retrieval has no setting "{min(unknown)}". {suggest(min(unknown), known)}')

@@ -16,6 +16,11 @@ Fusion = Callable[[Vectors, Vectors], tuple[Vectors, Vectors]]
 """Puts the candidates' BM25 scores (0 for no match) and cosine similarities on one scale, from 0 to 1."""
 
 
+def named(name: str) -> Fusion:
+    found: Fusion = plugins.load("fusion", name)
+    return found
+
+
 def by_score(keyword: Vectors, similarity: Vectors) -> tuple[Vectors, Vectors]:
     """Each score's place between its side's best and its last candidate, so a clear lead on one side is kept."""
     best, closest = float(keyword.max()), float(similarity.max())

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from pilothouse import plugins
 from pilothouse.errors import UsageError
 from pilothouse.models import Model
 from pilothouse.search.embedders import Embedder, Vectors
-from pilothouse.search.fusion import DEPTH, Fusion
+from pilothouse.search.fusion import DEPTH, Fusion, named
 from pilothouse.search.keywords import Keywords
 from pilothouse.search.rows import Row, Rows
 from pilothouse.search.text import weighted_terms
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
 Where = Sequence[Collection[str]]
 """Groups of labels. An entry passes if it has at least one label from every group."""
 
-_FEEDBACK_HITS = 5
-_FEEDBACK_WEIGHT = 0.5
 _stored = msgspec.msgpack.Decoder(tuple[Row, bytes]).decode
 
 
@@ -121,7 +118,7 @@ class Index:
             raise UsageError("A search asks for at least 1 hit, with a vector_weight from 0 to 1.")
         if any(isinstance(group, str) for group in where):
             raise UsageError('where is a list of groups of labels, such as [["user:ann"], ["en", "zh"]].')
-        fuse = plugins.load("fusion", fusion)
+        fuse = named(fusion)
         return await asyncio.to_thread(self._rank, text, vector, max(depth, DEPTH), where, vector_weight, fuse)
 
     def _opened(self) -> Keywords:
@@ -193,15 +190,9 @@ class Index:
         if not numbers:
             return []
         keyword = np.array([matched.get(number, 0) for number in numbers], np.float32)
-        vector = np.zeros(vectors.shape[1], np.float32) if vector is None else vector
-
-        def fused(toward: Vectors) -> Vectors:
-            by_words, by_meaning = fuse(keyword, vectors @ toward)
-            return np.where(embedded, (1 - weight) * by_words + weight * by_meaning, by_words)
-
-        scores = fused(vector)
-        if embedded.sum() >= DEPTH:  # among many, the best few say more about the subject than the query alone
-            scores = fused(vector + _FEEDBACK_WEIGHT * vectors[np.argsort(-scores)[:_FEEDBACK_HITS]].mean(axis=0))
-        measures = zip(found, scores.tolist(), keyword.tolist(), (vectors @ vector).tolist(), embedded, strict=True)
+        similarity = np.zeros_like(keyword) if vector is None else np.where(embedded, vectors @ vector, 0)
+        by_words, by_meaning = fuse(keyword, similarity)
+        scores = np.where(embedded, (1 - weight) * by_words + weight * by_meaning, by_words)
+        measures = zip(found, scores.tolist(), keyword.tolist(), similarity.tolist(), embedded, strict=True)
         hits = [Hit(row.key, row.part, score, bm25, cos if has else None) for row, score, bm25, cos, has in measures]
         return sorted(hits, key=lambda hit: (-hit.score, -hit.keyword, -(hit.vector or 0), hit.key, hit.part))

@@ -54,7 +54,7 @@ class LocalEmbedder(Embedder):
         return np.concatenate(parts)[np.argsort(order)]
 
     async def _model(self) -> Any:
-        return await onnx.loaded(self.id, lambda: onnx.opened(_family(), self.name))
+        return await onnx.loaded(f"embedder:{self.name}", lambda: onnx.opened(_family(), self.name))
 
     @cached_property
     def _multilingual(self) -> bool:

@@ -22,7 +22,8 @@ _LETTERS_IN_A_CHARACTER = 3  # one Chinese character says about as much as three
 _CHATTER = """i me my we our you your he him his she her its them those what which who whom whose when where why how
     am were been being have has had do does did would should could can may might shall don s t d ll m re ve
     so than too very just about from any some here also 我 你 您 吗 呢 吧 啊 请 问 请问 什 么 什么 怎 怎么 哪 谁"""
-_CHATTER_WEIGHT = 0.3
+_CHATTER_WEIGHT = 0.4
+_SHORT_QUERY = 10  # terms; the longer a query is, the less it needs its small words
 _MOST_TERMS = 512
 
 
@@ -44,7 +45,8 @@ def terms(text: str) -> list[str]:
 def weighted_terms(query: str) -> dict[str, float]:
     """A query's terms. One that is repeated weighs more, and the small words of a question weigh less."""
     counted = Counter(terms(query)).most_common(_MOST_TERMS)
-    return {term: _CHATTER_WEIGHT if term in _chatter() else math.sqrt(count) for term, count in counted}
+    small = _CHATTER_WEIGHT * _SHORT_QUERY / max(len(counted), _SHORT_QUERY)
+    return {term: small if term in _chatter() else math.sqrt(count) for term, count in counted}
 
 
 def mostly_latin(text: str) -> bool:
