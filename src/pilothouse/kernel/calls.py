@@ -179,7 +179,9 @@ async def _through(middleware: Sequence[Middleware], call: Call, innermost: Next
         if spent:
             raise UsageError(f'Middleware called next twice for "{inner.name}". A write is never repeated.')
         spent = inner.only_once
-        return innermost(inner)
+        # A tool that may go on after its first step, with waits and more steps, brings middleware of its own.
+        own: Middleware | None = getattr(getattr(inner, "tool", None), "around", None)
+        return own(inner, innermost) if own else innermost(inner)
 
     chain: Next = guarded
     for one in reversed(middleware):
