@@ -1,0 +1,57 @@
+"""A stdio server with no SDK, so that it starts at once and can break the rules. Its tools are in tools.json."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+STUBBORN = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(100)"
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def call(params):
+    arguments = params.get("arguments", {})
+    with Path("ledger").open("a", encoding="utf-8") as ledger:
+        print(params["name"], file=ledger)
+    if arguments.get("die") and not Path("died").exists():
+        Path("died").touch()
+        os._exit(1)
+    if arguments.get("announce"):
+        send(method="notifications/tools/list_changed")
+    if arguments.get("dig_in"):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        child = subprocess.Popen([sys.executable, "-c", STUBBORN], stdout=subprocess.PIPE)
+        child.stdout.readline()
+        Path("child").write_text(str(child.pid))
+    time.sleep(arguments.get("sleep", 0))
+    facts = {"tool": params["name"], "pid": os.getpid(), "env": dict(os.environ), "meta": params.get("_meta")}
+    return arguments.get("reply") or {"result": {"content": [], "structuredContent": facts}}
+
+
+def page(params):
+    tools, start = json.loads(Path("tools.json").read_text(encoding="utf-8")), int(params.get("cursor", 0))
+    return {
+        "result": {"tools": tools[start : start + 2]} | ({"nextCursor": str(start + 2)} if tools[start + 2 :] else {})
+    }
+
+
+def initialize(params):
+    info = {"name": "plain", "version": "1"}
+    return {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}}
+
+
+print("a banner that is not JSON", flush=True)
+print("chatter on stderr", file=sys.stderr)
+for line in sys.stdin:
+    if "id" in (request := json.loads(line)):
+        handle = {"initialize": initialize, "tools/list": page, "tools/call": call}.get(request["method"])
+        unknown = {"error": {"code": -32601, "message": "Method not found"}}
+        send(id=request["id"], **(handle(request.get("params", {})) if handle else unknown))
+if Path("child").exists():
+    time.sleep(100)
