@@ -17,6 +17,7 @@ from pilothouse.loops import from_any_thread, resolve
 
 # A function that never waits then costs no trip round the event loop.
 _EAGERLY: dict[str, Any] = {"eager_start": True} if sys.version_info >= (3, 12) else {}
+_PLAIN = frozenset({dict, list, str, int, type(None)})  # spared the slow checks against abstract classes
 
 Late = Callable[[Finished | None], None]
 """Takes the outcome of an abandoned effort, on any thread. None: it was cancelled, and has none."""
@@ -27,8 +28,7 @@ class Effort:
         self._function = function
         self._wrap = wrap
         self._loop = asyncio.get_running_loop()
-        self._woken: asyncio.Future[None] = self._loop.create_future()
-        self._wake = from_any_thread(self._loop, partial(resolve, self._woken, None))
+        self._wake: Callable[[], None] | None = None  # only once someone has to wait
         self._lock = threading.Lock()
         self._over = False
         self._late: Late | None = None
@@ -65,20 +65,27 @@ class Effort:
             self._end(None if self._cancel is _cancelled else Finished(error=failure_of(error)))
 
     def _succeed(self, value: Any) -> None:
-        self._end(Finished(encode(self._wrap(list(value) if isinstance(value, Iterator) else value))))
+        lazy = type(value) not in _PLAIN and isinstance(value, Iterator)
+        self._end(Finished(encode(self._wrap(list(value) if lazy else value))))
 
     def _end(self, outcome: Finished | None) -> None:
         with self._lock:
-            self.outcome, self._over, late = outcome, True, self._late
-        late(outcome) if late else self._wake()
+            self.outcome, self._over, late, wake = outcome, True, self._late, self._wake
+        if late:
+            late(outcome)
+        elif wake:
+            wake()
 
     async def wait(self, timeout: float | None) -> Finished | None:
         """The outcome, or None if there is none after `timeout` seconds."""
-        if self._over:
-            return self.outcome
-        timer = None if timeout is None else self._loop.call_later(timeout, resolve, self._woken, None)
+        with self._lock:
+            if self._over:
+                return self.outcome
+            woken: asyncio.Future[None] = self._loop.create_future()
+            self._wake = from_any_thread(self._loop, partial(resolve, woken, None))
+        timer = None if timeout is None else self._loop.call_later(timeout, resolve, woken, None)
         try:
-            await self._woken
+            await woken
         finally:
             if timer:
                 timer.cancel()
@@ -104,7 +111,7 @@ def _cancelled() -> None:
 
 async def awaited(value: Any) -> Any:
     """A forgotten `await` must not make work that never ran look like a result."""
-    while inspect.isawaitable(value):
+    while type(value) not in _PLAIN and inspect.isawaitable(value):
         value = await value
     return value
 

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from pilothouse import Context, Runtime, Scope
-from pilothouse.agents.graph import END, Ask, Call, Choose, Each, Graph, Set, Step, Switch, When
+from pilothouse.agents.graph import END, Ask, Call, Choose, Each, Graph, Set, Step, Switch, When, trails
 from pilothouse.agents.replay import replay
 from tests.faults import doomed, forever, until
 
@@ -253,3 +253,11 @@ async def test_a_fork_can_edit_any_nodes_update(runtime):
     )
     run = await runtime.run(graph)
     assert (await runtime.fork(run.id, at="seed#0", result={"n": 41}, agent=graph)).output == {"n": 42}
+
+
+async def test_a_loops_repeated_decisions_stand_on_resume(runtime):
+    answers = iter(["a", "a", "a", "ask"])
+    edges = {"a": Choose(lambda state: next(answers), ["a", "ask"]), "ask": END}
+    run = await runtime.run(logging_graph(edges, {"ask": Ask("Go on?")}))
+    assert (await runtime.decide(run.waits[0].id, "answer", result="yes")).output == ["a"] * 4
+    assert ("a", "ask") in trails(await runtime.record(run.id))[0].taken

@@ -127,6 +127,8 @@ class Choose(Edge):
 
     def choose(self, values: Values, schema: Schema) -> Sequence[str]:
         chosen = self._function(schema.view(values))
+        if type(chosen) is str and chosen in self._targets:
+            return (chosen,)
         targets = list(chosen) if isinstance(chosen, list | tuple) and chosen else [chosen]
         for target in targets:
             if not isinstance(target, str) or target not in self._targets:

@@ -1,6 +1,7 @@
 """Graphs as Mermaid flowcharts, with a run's path marked."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from pilothouse.agents.graph.edges import END
@@ -77,11 +78,11 @@ def _follow(record: Record, tree: dict[str, dict[str, None]], trail: Trail) -> T
     plain: dict[str, list[str]] = defaultdict(list)
     for arrow in trail.shape.arrows:
         plain[arrow.source] += [] if arrow.conditional else [arrow.target]
-    below, arrivals = tree[trail.path], Counter[str]()
+    below, arrivals = _by_name(tree[trail.path]), Counter[str]()
     for name in (START, *trail.shape.nodes):
-        visits = _occurrences(below, trail.path, name)
+        visits = below[segment(name)]
         done = [path for path in visits if path in record.finished and not record.finished[path].error]
-        chosen = [it for path in _occurrences(below, trail.path, decision_after(name)) for it in record.noted(path)]
+        chosen = [it for path in below[segment(decision_after(name))] for it in record.noted(path)]
         targets = chosen + plain[name] * (1 if name == START else len(done))
         trail.taken |= {(name, target) for target in targets}
         arrivals.update(targets)
@@ -100,10 +101,11 @@ def _mark_the_thread(record: Record, trail: Trail, arrivals: Counter[str]) -> No
             trail.status[name] = _trouble(record, path_of(trail.path, THREAD, 0))
 
 
-def _occurrences(below: dict[str, None], scope: str, name: str) -> list[str]:
-    found: list[str] = []
-    while (path := path_of(scope, segment(name), len(found))) in below:
-        found.append(path)
+def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Each name's occurrences, in order."""
+    found = defaultdict(list)
+    for path in sorted(paths, key=lambda it: int(it.rpartition("#")[2])):
+        found[path.rpartition("/")[2].partition("#")[0]].append(path)
     return found
 
 

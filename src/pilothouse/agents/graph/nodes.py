@@ -88,7 +88,7 @@ class Step(Node):
 
     async def updates(self, scope: Scope, visit: Visit) -> list[Values]:
         """The step's own outcome is the record of the update."""
-        return [await scope.enter(self.run, visit)]
+        return [await self.run(scope, visit)]
 
 
 def _of_state(function: Callable[..., Any]) -> Callable[[Any, steps.Context], Any]:
