@@ -11,6 +11,9 @@ def ref(name):
     return {"$ref": f"#/components/schemas/{name}"}
 
 
+PETS = {"oneOf": [ref("Cat"), ref("Dog")]}
+
+
 def taking(schema):
     return {"post": {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}}
 
@@ -47,15 +50,15 @@ def test_a_recursive_schema_is_checked_at_every_depth(link, describe):
     assert accepts(tool, next=None) == ("nullable" in link)
 
 
-@pytest.mark.parametrize("listed", [{"oneOf": [ref("Cat"), ref("Dog")]}, {}])
-def test_a_discriminator_selects_its_member(listed, describe):
+@pytest.mark.parametrize(("listed", "body"), [(PETS, ref("Pet")), ({}, ref("Pet")), ({}, PETS)])
+def test_a_discriminator_selects_its_member(listed, body, describe):
     telling = {"propertyName": "kind", "mapping": {"cat": "#/components/schemas/Cat"}}
     schemas = {
         "Pet": {"properties": {"kind": TEXT}, "discriminator": telling, **listed},
         "Cat": {"allOf": [ref("Pet"), {"properties": {"lives": {"type": "integer"}}}]},
         "Dog": {"allOf": [ref("Pet"), {"properties": {"bark": TEXT}}]},
     }
-    [tool] = describe({"/x": taking(ref("Pet"))}, schemas=schemas)
+    [tool] = describe({"/x": taking(body)}, schemas=schemas)
     bodies = [{"kind": "cat", "lives": 9}, {"kind": "Dog"}, {"kind": "cat", "lives": "9"}, {"kind": "eel"}, {}]
     assert [accepts(tool, body=body) for body in bodies] == [True, True, False, False, False]
 

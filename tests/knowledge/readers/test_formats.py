@@ -4,6 +4,9 @@ import zipfile
 import docx
 import pptx
 import pytest
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from pptx.chart.data import CategoryChartData
@@ -95,6 +98,16 @@ def test_word_keeps_tables_in_place_and_accepts_tracked_changes():
     )
     document.element.body.append(parse_xml(changed))
     assert outline(read(saved(document), "a.docx")) == [("Fees", "| Wire | 3 |\n| Wire | 5 |"), ("Fees > Abroad", "2%")]
+
+
+def test_word_gives_a_text_box_once_and_a_footnote_in_its_section():
+    document, box = docx.Document(), "<w:txbxContent><w:p><w:r><w:t>Boxed</w:t></w:r></w:p></w:txbxContent>"
+    notes = f"<w:footnotes {nsdecls('w')}><w:footnote w:id='2'><w:t>Once a year.</w:t></w:footnote></w:footnotes>"
+    part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes.encode(), document.part.package)
+    document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
+    run = f"<w:t>Free</w:t><w:footnoteReference w:id='2'/><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback>"
+    document.element.body.append(parse_xml(f"<w:p {nsdecls('w')} xmlns:mc='urn:mc'><w:r>{run}</w:r></w:p>"))
+    assert outline(read(saved(document), "a.docx")) == [("", "Free\nBoxed\n\nNote: Once a year.")]
 
 
 def test_slides_give_their_groups_charts_and_notes():

@@ -67,6 +67,11 @@ def test_other_tables_bind_nothing():
     assert section == Section("job: plumbing\ntools: wrench", row=2)
 
 
+def test_a_row_that_only_mentions_our_columns_is_data():
+    parsed = read(b"ticket,kind,action\n7,question,reply\n8,fault,fix", "a.csv")
+    assert [one.text for one in parsed.sections][:1] == ["ticket: 7\nkind: question\naction: reply"]
+
+
 def test_a_table_with_no_header_keeps_its_first_row():
     parsed = read(b"Lost card?,Call us\nFees?,None", "a.csv")
     assert [one.text for one in parsed.sections] == ["Lost card?\nCall us", "Fees?\nNone"]

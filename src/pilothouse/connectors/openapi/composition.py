@@ -7,6 +7,7 @@ from pilothouse.connectors.openapi.document import Document, Json, Unusable
 ALTERNATIVES = ("oneOf", "anyOf")
 LOWER_BOUNDS = ("minimum", "minLength", "minItems", "minProperties")
 UPPER_BOUNDS = ("maximum", "maxLength", "maxItems", "maxProperties")
+INHERITED = "x-inherited-discriminator"  # it tells a child from its siblings, not the child's own alternatives
 BOTH_HOLD = ("pattern", "multipleOf", "not", "const", *ALTERNATIVES)
 
 
@@ -23,6 +24,8 @@ def flat(document: Document, schema: Any, within: tuple[Any, ...] = ()) -> Json:
         listed = (document.target(one["$ref"]) for one in own.get(keyword) or () if is_reference(one))
         if any(_among(child, within) for child in listed):
             del own[keyword]
+    if "discriminator" in own and own.keys().isdisjoint(ALTERNATIVES) and any("allOf" in one for one in within):
+        own[INHERITED] = own.pop("discriminator")
     included = [document.target(schema["$ref"])] if "$ref" in schema else []
     merged: Json = {}
     for part in (*included, *(schema.get("allOf") or ())):

@@ -13,7 +13,7 @@ from yarl import URL
 
 from pilothouse.connectors.openapi.bodies import kind_of
 from pilothouse.connectors.openapi.request import Request
-from pilothouse.errors import PilothouseError, ToolError
+from pilothouse.errors import PilothouseError, ToolError, UsageError
 from pilothouse.loops import PerLoop
 from pilothouse.models.address import proxy_for
 from pilothouse.models.messages import Attachment
@@ -117,6 +117,8 @@ async def _send_to(url: URL, request: Request, limit: int) -> Reply:
             request.method, url, headers=headers, data=request.body, proxy=proxy_for(url), allow_redirects=False
         ) as response:
             return await _reply(response, limit)
+    except UsageError as error:  # a proxy that cannot be used
+        raise ToolError(f"Nothing was sent. {error}") from None
     except NEVER_SENT as error:
         cause = getattr(error, "os_error", None) or type(error).__name__
         raise ToolError(f"{url.origin()} could not be reached, so nothing was sent: {cause}") from None

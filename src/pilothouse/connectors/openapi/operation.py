@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pilothouse.connectors.openapi.bodies import PREFERRED, Body, Encoding, kind_of
+from pilothouse.connectors.openapi.bodies import PREFERRED, Body, Encoding, Kind, kind_of
 from pilothouse.connectors.openapi.document import Document, Json, Unusable
 from pilothouse.connectors.openapi.schemas import Schemas, is_file
 from pilothouse.connectors.openapi.styles import ALLOWED, Style
@@ -114,7 +114,7 @@ class Reader:
         media_type, schema, encodings = self._media(declared["content"])
         shape, kind = self.schemas.flat(schema), kind_of(media_type)
         properties, required = self.schemas.writable(shape)
-        encodings = self._encodings(properties, encodings) if kind != "json" else {}
+        encodings = self._encodings(properties, encodings, kind) if kind != "json" else {}
         operation.body = Body(media_type, kind, encodings, is_file(shape) or shape.get("format") == "byte")
         # Authors often forget `required`. Unless they deny it, a body that requires fields is itself required.
         operation.needs_body = needed = bool(declared.get("required", required))
@@ -144,13 +144,14 @@ class Reader:
             schema = {"type": "string" if TEXTUAL.search(media_type) else "file", "description": f"As {media_type}."}
         return media_type, schema, media.get("encoding") or {}
 
-    def _encodings(self, properties: Json, declared: Json) -> dict[str, Encoding]:
+    def _encodings(self, properties: Json, declared: Json, kind: Kind) -> dict[str, Encoding]:
         encodings = {}
+        takes_styles = kind == "form" or not str(self._document.root["openapi"]).startswith("3.0")
         for name in {*properties, *declared}:
             shape, given = self.schemas.flat(properties.get(name)), declared.get(name) or {}
             item = self.schemas.flat(shape.get("items", shape))
             media_type = given.get("contentType") or item.get("contentMediaType", "")
-            styled = not given.keys().isdisjoint(("style", "explode", "allowReserved"))
+            styled = takes_styles and not given.keys().isdisjoint(("style", "explode", "allowReserved"))
             is_a_file = is_file(item) or (name in properties and item.keys() <= {"description"})
             encodings[name] = Encoding(_style(given, "query") if styled else None, media_type, is_a_file)
         return encodings

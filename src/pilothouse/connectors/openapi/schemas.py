@@ -8,7 +8,14 @@ from typing import Any
 import jsonschema_rs
 import msgspec
 
-from pilothouse.connectors.openapi.composition import ALTERNATIVES, LOWER_BOUNDS, UPPER_BOUNDS, flat, is_reference
+from pilothouse.connectors.openapi.composition import (
+    ALTERNATIVES,
+    INHERITED,
+    LOWER_BOUNDS,
+    UPPER_BOUNDS,
+    flat,
+    is_reference,
+)
 from pilothouse.connectors.openapi.document import Document, Json, Unusable
 from pilothouse.connectors.openapi.wording import FILE_HINT, brief
 from pilothouse.models.protocols.schemas import rewritten
@@ -121,7 +128,9 @@ class Schemas:
             node[keyword] = schema[keyword] is True or self.refer(schema[keyword], name)
         for keyword in (keyword for keyword in LISTED if schema.get(keyword)):
             node[keyword] = [self.refer(one, name) for one in schema[keyword]]
-        if isinstance(schema.get("discriminator"), dict) and (kinds := self._kinds(source, schema)):
+        if schema.get("unevaluatedProperties") is False and schema.keys().isdisjoint((*LISTED, "if")):
+            node.setdefault("additionalProperties", False)
+        if kinds := self._kinds(source, schema):
             node.pop("oneOf", None)  # the members often overlap; the discriminating value tells them apart
             node["anyOf"] = kinds
         if schema.get("nullable") is True and "type" not in node:
@@ -130,8 +139,10 @@ class Schemas:
 
     def _kinds(self, source: Json, schema: Json) -> list[Json]:
         """A discriminated schema's alternatives, each with the value that selects it."""
-        field, values = schema["discriminator"].get("propertyName"), dict[str, list[str]]()
-        for value, target in (schema["discriminator"].get("mapping") or {}).items():
+        if not (discriminator := self._discriminator(schema)):
+            return []
+        field, values = discriminator["propertyName"], dict[str, list[str]]()
+        for value, target in (discriminator.get("mapping") or {}).items():
             values.setdefault(target if "/" in target else f"#/components/schemas/{target}", []).append(value)
         kinds = []
         for member in schema.get("oneOf") or schema.get("anyOf") or self._children(source):
@@ -142,6 +153,14 @@ class Schemas:
                 kind["properties"] = {field: {"type": "string", "enum": selects}}
             kinds.append(kind | {"required": [field]})
         return kinds
+
+    def _discriminator(self, schema: Json) -> Json | None:
+        """Its own, or the one that all its members inherit."""
+        inherited = [self.flat(member).get(INHERITED) for member in schema.get("oneOf") or ()]
+        found = schema.get("discriminator") or (
+            inherited and all(it == inherited[0] for it in inherited) and inherited[0]
+        )
+        return found if isinstance(found, dict) and "propertyName" in found else None
 
     def _children(self, parent: Json) -> list[Json]:
         """The named schemas that extend `parent`."""

@@ -29,9 +29,9 @@ def read_pdf(data: bytes, limits: Limits) -> Parsed:
             limits.check("unpacked_bytes", size := size + len(text))
             sections.append(Section(text, first.get(index, heading), page=index + 1))
             heading = last.get(index, heading)
-        title = document.get_metadata_value("Title")
     warning = f"No text on {listed('page', unread)}: blank or scanned. Run OCR on the file to include scans."
-    return Parsed(title, sections, [warning] if unread else [])
+    # No title: a PDF's own is too often "untitled" or its template's, so the file's name is the better one.
+    return Parsed("", sections, [warning] if unread else [])
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from statistics import median_high
 from typing import NamedTuple
 
-from pilothouse.knowledge.questions import Record, asks_and_answers
+from pilothouse.knowledge.questions import Record, asks_and_answers, role_of
 from pilothouse.knowledge.readers.parsed import Limits, listed
 
 TOP = 30  # the header is among this many rows that hold anything
@@ -57,7 +57,8 @@ class Tables:
 def _header(rows: list[Row]) -> int | None:
     """The first row that names our columns; else the first that is as full as most, unless it is data."""
     for at, row in enumerate(rows):
-        if asks_and_answers(row.cells) and (at == 0 or len(row.filled) >= len(rows[0].filled)):
+        is_widest = all(len(above.filled) < len(row.filled) for above in rows[:at])
+        if asks_and_answers(row.cells) and (is_widest or all(map(role_of, row.filled))):
             return at
     if len(rows) < 2 or not (widths := [len(row.filled) for row in rows if len(row.filled) > 1]):
         return None
