@@ -66,12 +66,16 @@ class ToolRule:
     def action(self) -> Action:
         return next(action for action in _ACTIONS if getattr(self, action))
 
+    @property
+    def tools(self) -> Sequence[str]:
+        return self.prefer or self.force or self.forbid
+
     @cached_property
-    def _tools(self) -> re.Pattern[str]:
-        return matcher(getattr(self, self.action))
+    def _matcher(self) -> re.Pattern[str]:
+        return matcher(self.tools)
 
     def covers(self, tool: Tool) -> bool:
-        return matches(self._tools, tool.names)
+        return matches(self._matcher, tool.names)
 
     def holds(self, now: Situation) -> bool:
         return bool(

@@ -44,8 +44,8 @@ class Health:
 class Toolset:
     """Tools under one `name`. Give it to `Agent(tools=[...])` beside single tools.
 
-    `prefix` goes before each tool's name. `include`, `exclude` and the keys of `settings` are the tools' own names,
-    in which `*` stands for any text; of several settings for one tool, the later wins.
+    `prefix` goes before each tool's name. `include`, `exclude`, `rules` and the keys of `settings` use the tools' own
+    names, in which `*` stands for any text. Of several settings for one tool, the later wins.
 
     For tools that come from elsewhere, override `load`, and perhaps `problems` and `close`.
     """
@@ -73,10 +73,11 @@ class Toolset:
         self._fixed = tuple(one if isinstance(one, Tool) else tool(one) for one in tools)
         self._shelf = _Shelf(self, listed(include), listed(exclude))
         self._rests_until = 0.0
+        self._named: dict[str, None] = {}  # by its owner, for `health` to check
         self._shelf.stock(self._fixed)
         for problem in self._shelf.problems:
             raise UsageError(f'Toolset "{name}": {problem}')
-        for pattern in () if self.dynamic else listed(exclude):
+        for pattern in (*listed(exclude), *(name for rule in self.rules for name in rule.tools)):
             self._check_known(pattern)
         for pattern, given in (settings or {}).items():
             self.configure(pattern, **from_data(ToolSettings, given).given)
@@ -144,7 +145,9 @@ class Toolset:
 
     async def health(self, scope: Scope | None = None) -> Health:
         await self.refresh(scope, insist=True)
-        found = [self.failure] if self.failure else [*self._shelf.problems, *self._shelf.unmatched()]
+        found = (
+            [self.failure] if self.failure else [*self._shelf.problems, *filter(None, map(self._unknown, self._named))]
+        )
         return Health(self.name, not self.failure, sum(one.enabled for one in self.known), (*found, *self.problems()))
 
     def switch(self, tools: str, on: bool) -> None:
@@ -153,15 +156,19 @@ class Toolset:
 
     def configure(self, tools: str, **settings: Any) -> None:
         """Change the `ToolSettings` of a tool, or of all that match, from now on."""
-        if not self.dynamic:
-            self._check_known(tools)
+        self._check_known(tools)
         self._shelf.configure(tools, from_data(ToolSettings, settings))
 
     def _check_known(self, pattern: str) -> None:
         """A misspelt name would leave on what its owner believes is off."""
-        names = [one.name for one in self._fixed]
-        if "*" not in pattern and pattern not in names:
-            raise UsageError(f'Toolset "{self.name}" has no tool called "{pattern}". {suggest(pattern, names)}')
+        if self.dynamic:
+            self._named[pattern] = None
+        elif problem := self._unknown(pattern):
+            raise UsageError(f'Toolset "{self.name}": {problem}')
+
+    def _unknown(self, name: str) -> str:
+        own = [one.names[1] for one in self._shelf.tools]
+        return "" if "*" in name or name in own else f'It has no tool called "{name}". {suggest(name, own)}'
 
 
 class _Shelf:
@@ -184,11 +191,6 @@ class _Shelf:
     def configure(self, pattern: str, settings: ToolSettings) -> None:
         new = {(pattern, field): value for field, value in settings.given.items()}
         self._arrange(self._loaded, {key: it for key, it in self._settings.items() if key not in new} | new)
-
-    def unmatched(self) -> list[str]:
-        names = [one.name for one in self._loaded]
-        patterns = dict.fromkeys(pattern for pattern, _ in self._settings if "*" not in pattern)
-        return [f'It has settings for "{it}", but no such tool.' for it in patterns if it not in names]
 
     def _arrange(self, loaded: tuple[Tool, ...], settings: dict[tuple[str, str], Any]) -> None:
         wanted: dict[str, dict[str, Any]] = {one.name: {} for one in loaded}

@@ -16,9 +16,8 @@ from pilothouse.search.index import Entry, Hit, Index
 from pilothouse.tools import Tool
 
 # These were chosen for the default embedder, on half of the requests in benchmarks/tool_search.py.
-_KEYWORDS = 0.01
-_SYNONYMS = 0.013
-_EXAMPLE = 0.5
+_KEYWORDS = 0.012
+_SYNONYMS = 0.01
 _CANDIDATES = 50
 _CLEAR_SIMILARITY = 0.25
 _CLEAR_KEYWORDS = 2.0  # about one word that few tools have
@@ -58,7 +57,7 @@ class Ranking:
 
     async def _store(self, described: dict[str, Description]) -> None:
         new = {name: it for name, it in described.items() if self._described.get(name) != it}
-        texts = (text for it in new.values() for text in (it.brief, it.full, *it.examples))
+        texts = (text for it in new.values() for text, _ in it.views)
         vectors = await vectors_of(self._embedder, texts)
         if self._tuned:
             words = await asyncio.to_thread(_words_in, described)
@@ -70,13 +69,18 @@ class Ranking:
         """The best of those `tools` whose names are `among` these."""
         await self._update(tools)
         request = wording.shortened(request)
-        vector = await self._embedder.query(wording.without_values(request))
+        vector = await self._vector(request)
         where = () if len(among) == len(self._described) else [among]
         hits = await self._index.rank(wording.without_asking(request), vector, k, where=where)
         hits = [hit for hit in hits if hit.key in among][: max(k, _CANDIDATES)]
         if self._synonyms and vector is not None and hits:
             hits = await _reordered(hits, request, self._synonyms)
         return [Match(hit.key, _is_clear(hit)) for hit in hits[:k]]
+
+    async def _vector(self, request: str) -> Vectors | None:
+        whole = await self._embedder.query(request)
+        gist = await self._embedder.query(wording.gist(request)) if self._tuned and whole is not None else None
+        return whole if whole is None or gist is None else unit(whole + gist)
 
 
 def _words_in(described: Mapping[str, Description]) -> dict[str, list[str]]:
@@ -85,8 +89,7 @@ def _words_in(described: Mapping[str, Description]) -> dict[str, list[str]]:
 
 def _centre(tool: Description, vectors: Mapping[str, Vectors]) -> Vectors | None:
     """One vector between what the tool says of itself and what people ask of it."""
-    weighted = [(tool.brief, 1.0), (tool.full, 1.0), *((example, _EXAMPLE) for example in tool.examples)]
-    parts = [weight * vectors[text] for text, weight in weighted if text in vectors]
+    parts = [weight * vectors[text] for text, weight in tool.views if text in vectors]
     return unit(np.sum(parts, axis=0)) if parts else None
 
 

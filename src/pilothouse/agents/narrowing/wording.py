@@ -13,22 +13,23 @@ LONGEST = 4000
 """Characters of a request, or of a tool's description and parameters, that are searched."""
 _DEEPEST = 8
 _VALUE = re.compile(r"""(?<!\w)'[^']{0,200}'(?!\w)|"[^"]{0,200}"|(?<![!-~])(?=[!-~]*\d)[!-~]+""")
+_NAME = re.compile(r"(?<![.?!]) [A-Z][\w-]+,?(?= |[.?!]|$)")
 _WORD = re.compile(r"[a-z]{2,30}")
 _ASKING = re.compile(r"\b(please|help|need|want|like|know|tell|provide|thanks?|yes|ok|okay|hello|hi)\b", re.IGNORECASE)
 
 
 class Description(NamedTuple):
-    brief: str  # name and description
-    full: str  # with the parameters
-    examples: tuple[str, ...]
+    views: tuple[tuple[str, float], ...]  # texts to embed, each with its share in the tool's one vector
     keywords: str
 
     @classmethod
     def of(cls, tool: Tool) -> "Description":
         name = " ".join(words_of(tool.name))
-        brief = f"{name}: {tool.description}"[:LONGEST]
+        said = tool.description[:LONGEST]
+        brief = f"{name}: {said}"
         full = " ".join([brief, *_parameter_texts(tool.parameters)])[:LONGEST]
-        return cls(brief, full, tuple(tool.examples), " ".join([name, full, *tool.examples]))
+        views = [(name, 0.3), (said, 0.5), (brief, 1), (full, 1), *((example, 1) for example in tool.examples)]
+        return cls(tuple(view for view in views if view[0].strip()), " ".join([name, full, *tool.examples]))
 
 
 def _parameter_texts(schema: Any, depth: int = 0) -> Iterator[str]:
@@ -49,9 +50,9 @@ def shortened(request: str) -> str:
     return request if len(request) <= LONGEST else f"{request[: LONGEST // 2]} {request[-LONGEST // 2 :]}"
 
 
-def without_values(request: str) -> str:
-    """Ids, numbers and quotations are arguments. They say little about which tool is meant."""
-    return " ".join(_VALUE.sub(" ", request).split()) or request
+def gist(request: str) -> str:
+    """What is asked for, without the ids, quotations and proper names that will be the arguments."""
+    return " ".join(content_words(without_asking(_NAME.sub("", " ".join(_VALUE.sub(" ", request).split())))))
 
 
 def without_asking(request: str) -> str:

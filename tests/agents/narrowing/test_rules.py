@@ -1,0 +1,77 @@
+import pytest
+
+from pilothouse import Runtime
+from pilothouse.agents import model_requests
+from pilothouse.testing import call
+from pilothouse.tools import Situation, ToolRule, Toolset
+from tests.tools.shop import agent_with, offered, stocked, told
+
+
+def shop(ran, *rules, **options):
+    return Toolset("shop", stocked(ran, "verify", "pay", **options), rules=rules)
+
+
+@pytest.mark.parametrize(
+    ("condition", "yes", "no"),
+    [
+        ({"words": "refund"}, {"request": "A REFUND, please"}, {"request": "nonrefundable"}),
+        ({"words": ["退款", "vip"]}, {"request": "我是VIP"}, {"request": "退货"}),
+        ({"pattern": r"order \d+"}, {"request": "Order 7"}, {"request": "order"}),
+        ({"roles": "staff"}, {"roles": frozenset(["staff"])}, {}),
+        ({"unless_roles": "staff"}, {}, {"roles": frozenset(["staff"])}),
+        ({"scenes": "loans", "agents": "a"}, {"scene": "loans", "agent": "a"}, {"scene": "loans"}),
+        ({"after": "get_*"}, {"called": frozenset(["get_x"])}, {}),
+        ({"when": lambda now: now.user == "ann"}, {"user": "ann"}, {}),
+    ],
+)
+def test_conditions(condition, yes, no):
+    rule = ToolRule(forbid="pay", **condition)
+    assert (rule.holds(Situation(**yes)), rule.holds(Situation(**no))) == (True, False)
+
+
+async def test_a_tool_is_forbidden_until_another_has_succeeded_in_the_conversation(runtime):
+    ran, rule = [], {"forbid": "pay", "until": "verify", "reason": "Verify first."}
+    agent = agent_with([shop(ran, rule)], [call("verify"), call("pay")], "Verified.", call("pay"), "Paid.")
+    await runtime.run(agent, "Pay", conversation="c")
+    assert (offered(agent)[0], ran) == (["verify"], ["verify"])
+    assert "Verify first." in told(agent)
+    await runtime.run(agent, "Pay now", conversation="c")
+    assert ran == ["verify", "pay"]
+
+
+async def test_a_rule_sees_the_scene_and_only_its_own_sets_tools(runtime):
+    agent = agent_with([shop([], {"forbid": "*", "scenes": "loans"}), *stocked([], "look")], "A", "B")
+    await runtime.run(agent, "Hello", labels={"scene": "loans"})
+    await runtime.run(agent, "Hello")
+    assert offered(agent) == [["look"], ["look", "verify", "pay"]]
+
+
+async def test_a_role_lost_during_an_approval_stops_the_call():
+    ran, roles = [], {"ann": ["staff"]}
+    agent = agent_with([shop(ran, {"forbid": "pay", "unless_roles": "staff"}, approval=True)], call("pay"), "No.")
+    async with Runtime("memory:", roles=roles) as runtime:
+        run = await runtime.run(agent, "Pay", user="ann")
+        roles["ann"] = []
+        assert ((await runtime.decide(run.waits[0].id, "approve", by="bob")).output, ran) == ("No.", [])
+
+
+async def test_a_preferred_tool_says_so(runtime):
+    agent = agent_with([shop([], {"prefer": "pay", "words": "bill"})], "A", "B")
+    for request in ("My bill", "Hello"):
+        await runtime.run(agent, request)
+    assert ["Prefer" in request.tools.specs[1].description for request in agent.model.requests] == [True, False]
+
+
+async def test_a_forced_tool_comes_before_any_other_and_before_an_answer(runtime):
+    ran = []
+    agent = agent_with([shop(ran, {"force": "verify"})], call("pay"), "Too soon.", call("verify"), "Done.")
+    events = [event async for event in runtime.stream(agent, "Pay")]
+    assert ("".join(event.text for event in events if event.type == "text"), ran) == ("Done.", ["verify"])
+    assert offered(agent) == [["verify"]] * 3 + [["verify", "pay"]]
+    rebuilt = await model_requests(runtime, events[-1].run.id)
+    assert [it.messages for it in rebuilt.values()] == [it.messages for it in agent.model.requests]
+
+
+async def test_a_model_that_will_not_call_a_forced_tool_fails_the_run(runtime):
+    run = await runtime.run(agent_with([shop([], {"force": "verify"})], "No.", "No.", "No."), "Pay")
+    assert (run.status, "forces verify" in run.reason) == ("failed", True)
