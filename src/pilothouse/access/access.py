@@ -1,0 +1,43 @@
+"""`Access`: from a credential to a `Caller`."""
+
+from pilothouse.access.caller import Caller, Unauthenticated
+from pilothouse.access.credentials import Credentials
+from pilothouse.access.issuers import Issuers
+from pilothouse.access.ledger import Ledger
+from pilothouse.access.rates import Rates
+from pilothouse.access.secrets import Secrets
+from pilothouse.access.users import Users
+from pilothouse.storage.store import Store
+
+KEY_PER_MINUTE = 120_000
+
+
+class Access:
+    """Users, credentials, issuers and secrets in one database. A method that takes a `Caller` checks and audits it."""
+
+    def __init__(self, store: Store) -> None:
+        self.ledger = Ledger(store)
+        self.users = Users(self.ledger)
+        self.credentials = Credentials(self.ledger, self.users)
+        self.issuers = Issuers(self.ledger, self.users)
+        self.secrets = Secrets(self.ledger)
+        self.rates = Rates()
+
+    async def identify(self, text: str | None) -> Caller:
+        """Whoever bears this key, session or end user's token, with the roles that they have now."""
+        if not text:
+            raise Unauthenticated('Send a credential, as "Authorization: Bearer KEY".')
+        if text.startswith("eyJ") and text.count(".") == 2:
+            return await self.issuers.caller(text)
+        found = await self.credentials.find(text, "key", "session")
+        if (user := await self.users.find(found.user)) is None or user.disabled:
+            raise Unauthenticated("This user is disabled.")
+        allowed = user.roles if found.limits.roles is None else found.limits.roles
+        roles = frozenset(user.roles).intersection(allowed)
+        return Caller(user.name, roles, "key" if found.kind == "key" else "session", found.id, found.limits)
+
+    async def authenticate(self, text: str | None) -> Caller:
+        """`identify`, for a request: it counts towards the caller's rate limit."""
+        caller = await self.identify(text)
+        self.rates.take((caller.credential, caller.user), caller.limits.per_minute or KEY_PER_MINUTE)
+        return caller

@@ -1,0 +1,142 @@
+"""Business systems that sign short-lived tokens for their own end users."""
+
+import asyncio
+import time
+from functools import lru_cache
+from secrets import token_urlsafe
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, field_validator
+
+from pilothouse.access.caller import ROLES, Caller, Limits, Name, Permission, Unauthenticated
+from pilothouse.access.ledger import Ledger, checked
+from pilothouse.access.users import Users
+from pilothouse.errors import NotFound, UsageError
+from pilothouse.storage.tables.access import issuers
+from pilothouse.storage.vault import Vault
+
+if TYPE_CHECKING:
+    from jwt import PyJWKClient
+
+LONGEST_TOKEN = 8192
+LEEWAY_SECONDS = 30
+END_USER_PER_MINUTE = 120
+_PUBLIC = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384", "EdDSA"]
+
+
+class Issuer(BaseModel):
+    """With neither `public_key` nor `jwks_url`, its tokens are signed with a shared secret, by HS256."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: Name = Field(description='What its tokens give as "iss".')
+    audience: Name = "pilothouse"
+    public_key: str | None = Field(default=None, max_length=10_000, description="In PEM.")
+    jwks_url: HttpUrl | None = None
+    prefix: str = Field(
+        default="", max_length=50, description='Goes before each "sub", if issuers may share user names.'
+    )
+    roles: tuple[Name, ...] = Field(default=(), description='The business roles that a token\'s "roles" may give.')
+    longest_life: int = Field(default=3600, ge=1, le=86_400, description="Seconds.")
+    limits: Limits = Limits(per_minute=END_USER_PER_MINUTE)
+
+    @field_validator("roles")
+    @classmethod
+    def _no_staff_role(cls, roles: tuple[str, ...]) -> tuple[str, ...]:
+        if staff := {role.lower() for role in roles} & (ROLES.keys() - {"user"}):
+            raise ValueError(f'a token cannot give the role "{staff.pop()}"')
+        return roles
+
+
+class Issuers:
+    def __init__(self, ledger: Ledger, people: Users) -> None:
+        self._ledger = ledger
+        self._store = ledger.store
+        self._users = people
+        self._vault = Vault(ledger.store)
+
+    async def put(self, caller: Caller, issuer: Issuer) -> str | None:
+        """Add or replace an issuer. Returns its new shared secret, if it uses one; no older one works from now on."""
+        caller.require(Permission.ADMINISTER)
+        if issuer.public_key:
+            _check_public(issuer.public_key)
+        secret = None if issuer.public_key or issuer.jwks_url else token_urlsafe(36)
+        row = {"settings": issuer.model_dump_json(), "sealed": secret and self._vault.seal(secret)}
+        put = self._store.database.insert(issuers).values(name=issuer.name, **row)
+        put = put.on_conflict_do_update(index_elements=["name"], set_=row)
+        await self._ledger.change(
+            caller, "issuer_set", issuer.model_dump(mode="json"), lambda db: db.execute(put).close()
+        )
+        return secret
+
+    async def all(self, caller: Caller) -> list[Issuer]:
+        caller.require(Permission.ADMINISTER)
+        query = sa.select(issuers.c.settings).order_by(issuers.c.name)
+        return [Issuer.model_validate_json(it) for it in await self._store.read(lambda db: db.scalars(query).all())]
+
+    async def remove(self, caller: Caller, name: str) -> None:
+        caller.require(Permission.ADMINISTER)
+
+        def remove(db: sa.Connection) -> None:
+            if not db.execute(issuers.delete().where(issuers.c.name == checked("An issuer's name", name))).rowcount:
+                raise NotFound(f'There is no issuer called "{name}".')
+
+        await self._ledger.change(caller, "issuer_removed", {"name": name}, remove)
+
+    async def _find(self, name: object) -> tuple[Issuer, str | None]:
+        async def look_up() -> tuple[Issuer, str | None] | None:
+            row = await self._store.read(
+                lambda db: db.execute(sa.select(issuers).where(issuers.c.name == name)).first()
+            )
+            return row and (Issuer.model_validate_json(row.settings), row.sealed and self._vault.open(row.sealed))
+
+        usable = isinstance(name, str) and name.isprintable()
+        if (found := await self._ledger.recall(("issuer", name), look_up) if usable else None) is None:
+            raise Unauthenticated('The token\'s "iss" names no known issuer.')
+        return found
+
+    async def caller(self, token: str) -> Caller:
+        issuer, claims = await self._verified(token)
+        if float(claims["exp"]) - time.time() > issuer.longest_life + LEEWAY_SECONDS:
+            raise Unauthenticated(f'The token lives too long: "exp" is at most {issuer.longest_life} s from now.')
+        try:
+            name = checked('The token\'s "sub"', issuer.prefix + claims["sub"] if claims["sub"] else "")
+        except UsageError as error:
+            raise Unauthenticated(str(error)) from None
+        claimed = claims.get("roles")
+        roles = sorted(role for role in issuer.roles if role in (claimed if isinstance(claimed, list) else [claimed]))
+        if (await self._users.vouch(name, issuer.name, roles)).disabled:
+            raise Unauthenticated("This user is disabled.")
+        return Caller(name, frozenset({"user", *roles}), "token", issuer.name, issuer.limits)
+
+    async def _verified(self, token: str) -> tuple[Issuer, dict[str, Any]]:
+        import jwt
+
+        try:
+            if len(token) > LONGEST_TOKEN:
+                raise jwt.DecodeError(f"It has over {LONGEST_TOKEN:,} characters")
+            issuer, secret = await self._find(jwt.decode(token, options={"verify_signature": False}).get("iss"))
+            key: Any = secret or issuer.public_key
+            if key is None:
+                key = (await asyncio.to_thread(_key_set(str(issuer.jwks_url)).get_signing_key_from_jwt, token)).key
+            checks: dict[str, Any] = {"options": {"require": ["exp", "sub"]}, "leeway": LEEWAY_SECONDS}
+            return issuer, jwt.decode(token, key, ["HS256"] if secret else _PUBLIC, audience=issuer.audience, **checks)
+        except (jwt.PyJWTError, TypeError, ValueError) as error:
+            raise Unauthenticated(f"The token is not valid: {error}.") from None
+
+
+@lru_cache(maxsize=64)
+def _key_set(url: str) -> "PyJWKClient":
+    from jwt import PyJWKClient
+
+    return PyJWKClient(url, timeout=10)
+
+
+def _check_public(pem: str) -> None:
+    from cryptography.hazmat.primitives.serialization import load_pem_public_key
+
+    try:
+        load_pem_public_key(pem.encode())
+    except ValueError:
+        raise UsageError('public_key is not a public key in PEM, which starts "-----BEGIN PUBLIC KEY-----".') from None
