@@ -37,7 +37,7 @@ def _dispatch(arguments: list[str]) -> int:
 
     from pilothouse.cli.app import app
 
-    if arguments in ([], ["runs"], ["approvals"], ["audit"], ["tools"]):
+    if arguments in ([], *([group.name] for group in app.registered_groups)):
         arguments.append("--help")
     try:
         return int(app(arguments, prog_name="pilothouse", standalone_mode=False) or Exit.OK)
