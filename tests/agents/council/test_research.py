@@ -146,3 +146,8 @@ async def test_wrong_settings_and_an_empty_question_are_refused(runtime):
     with pytest.raises(UsageError, match="sources is a list"):
         research(sources="./library")
     assert "needs a question" in (await runtime.run(research(), " ")).reason
+
+
+async def test_the_first_draft_stands_if_the_second_try_fails(runtime):
+    run = await runtime.run(research(asks("fees"), "A [1] B [9]", OSError("down")), "Fee?")
+    assert run.output == f"A [1] B [?]{LISTED}{REMOVED}"

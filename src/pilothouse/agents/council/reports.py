@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from pilothouse.agents.council.evaluators import Score
 from pilothouse.knowledge.documents import Hit
 
 UNFOUNDED = "[?]"
@@ -51,11 +50,13 @@ class Report:
         self._addresses = {it for hit in self.sources for it in (hit.url, *_ADDRESS.findall(f"{hit.url} {hit.text}"))}
         self.text = _outside_code(_OWN_LIST.split(self.draft, maxsplit=1)[0], self._checked).strip()
 
-    def score(self) -> Score:
+    def correction(self) -> str:
+        """What to tell the writer for a second try. Empty if the citations are in order."""
         numbers = ", ".join(f"[{hit.n}]" for hit in self.sources)
+        rule = f"End each sentence with the number of its source, one of {numbers}."
         if self.unfounded:
-            return Score(0, f"No source matches {', '.join(self.unfounded[:10])}. Cite only {numbers}, and no links.")
-        return Score(1) if self.cited else Score(0, f"It cites nothing. After each fact, put one of {numbers}.")
+            return f"No source matches {', '.join(self.unfounded[:10])}, so do not cite that. {rule}"
+        return "" if self.cited else rule
 
     def finished(self, *, searches_failed: bool) -> str:
         """The text, its sources, and what a reader should be wary of, in the language of the text."""

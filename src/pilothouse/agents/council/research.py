@@ -15,7 +15,7 @@ from pilothouse.agents.council.chains import AT_ONCE
 from pilothouse.agents.council.evaluators import Evaluating, ModelJudge, as_evaluator, fraction
 from pilothouse.agents.council.reports import Report, without_marks
 from pilothouse.agents.council.results import THRESHOLD, Result, SkillFailed, count, result_of
-from pilothouse.agents.council.skills import Skill, as_skills, standard_of
+from pilothouse.agents.council.skills import Skill, as_skills
 from pilothouse.agents.council.stage import Stage, Staged
 from pilothouse.agents.flow import Budgets
 from pilothouse.agents.parts import Part, as_text
@@ -89,7 +89,7 @@ class Research(Staged):
             judge = ModelJudge(judge, rubric=_RELEVANCE, feedback=False)
         self.judge = as_evaluator(judge)
         self.planner = Agent("queries", model=planner or model, instructions=_PLAN.format(queries), output=Queries)
-        self.writer = Skill(Agent("report", model=model, instructions=f"{_WRITE}\n{instructions}".strip()))
+        self.writer = Agent("report", model=model, instructions=f"{_WRITE}\n{instructions}".strip())
 
     def parts(self) -> Iterable[Any]:
         return self.planner, *self.sources, *self.judge.parts(), self.writer
@@ -145,14 +145,13 @@ class Research(Staged):
 
         sources = sorted(await recorded(scope, found), key=lambda hit: hit.n)
         prompt = "\n\n".join(["Sources:", *(f"[{hit.n}] {_passage(hit)}" for hit in sources), f"Question: {question}"])
-
-        def citations(draft: str) -> Any:
-            return Report(draft, sources).score()
-
-        tries = await self.writer.tries(scope, prompt, question, standard_of(self.name, citations, 1, retries=1))
-        if error := tries[0].error:
-            raise error
-        reports = [Report(it.value, sources) for it in reversed(tries) if it.error is None]
+        first = Report(await scope.run(self.writer, prompt), sources)
+        if not (correction := first.correction()):
+            return first
+        # The draft is left out of the second prompt: a small model copies it out until its tokens are spent.
+        again = partial(self.writer.drive, given=f"{prompt}\n\n{correction}")
+        second = await result_of(scope.child(self.writer.name), self.writer.name, again)
+        reports = [Report(second.value, sources), first] if second.good else [first]
         return max(reports, key=lambda report: (bool(report.cited), not report.unfounded))
 
 
