@@ -158,3 +158,33 @@ async def test_searches_always_find_a_document_that_is_being_replaced_and_reinde
             assert await found(base, "fee") == ["a"]
         await changing
         assert (await base.get("a")).text == "fee 5"
+
+
+async def test_a_run_pays_for_its_querys_vector_and_not_for_the_documents(runtime):
+    async with ModelServer(ten_at_a_time) as server:
+        base = KnowledgeBase(runtime, "faq", embedder=Model("openai:embed", base_url=server.url))
+        await base.add_documents([table("fee", 5)])
+
+        async def flow(scope, text):
+            return len(await base.search(text, 2, scope=scope))
+
+        run = await runtime.run(flow, "a fee")
+    assert (run.output, run.usage.input_tokens) == (2, 2)
+
+
+async def test_an_add_and_a_search_read_no_more_of_a_large_base_than_of_a_small_one(sqlite_url):
+    async with Runtime(sqlite_url) as runtime:
+        steps, engine = [], (await runtime.worker()).store.database.engine
+        sa.event.listen(engine, "checkout", lambda db, *_: db.set_progress_handler(lambda: steps.append(1), 10))
+
+        async def work_among(count):
+            base = plain(runtime, f"n{count}")
+            await base.add_documents([table("fee", 1, str(n)) for n in range(count)])
+            await base.search("fee")
+            steps.clear()
+            await base.add_documents([table("fee", 1, f"more{n}") for n in range(30)])
+            await base.search("fee", 10)
+            return len(steps)
+
+        small = await work_among(50)
+        assert 0 < await work_among(1_500) < 2 * small

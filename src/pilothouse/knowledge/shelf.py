@@ -32,6 +32,7 @@ ABANDONED_SECONDS = 86_400
 _chunk = msgspec.json.Decoder(Chunk).decode
 _document = msgspec.json.Decoder(Document).decode
 _BY_NAME = sa.select(bases).where(bases.c.name == sa.bindparam("name"))
+_VERSION = tuple(documents.c["version", "chunks", "digest", "body"])
 _RETIRED = {"key": None, "expires": 0}
 
 
@@ -116,25 +117,24 @@ class Shelf:
     def _select(self, *columns: Any) -> Select:
         return sa.select(*columns).where(documents.c.edition == self.edition, documents.c.key.is_not(None))
 
-    async def _versions(self, narrowed: Callable[[Select], Select]) -> list[Version]:
-        query = narrowed(self._select(*documents.c["version", "chunks", "digest", "body"]))
-        return await self.store.read(lambda db: [_version(*row) for row in db.execute(query)])
+    async def _versions(self, *queries: Select) -> list[Version]:
+        return await self.store.read(lambda db: [_version(*row) for query in queries for row in db.execute(query)])
 
     async def listed(self, limit: int | None = None, offset: int = 0) -> list[Version]:
-        return await self._versions(lambda query: query.order_by(documents.c.version).limit(limit).offset(offset))
+        return await self._versions(self._select(*_VERSION).order_by(documents.c.version).limit(limit).offset(offset))
+
+    # Each of the next two says no more than it must. Given `_select`'s conditions too, SQLite reads the whole edition.
 
     async def by_id(self, ids: Iterable[str]) -> dict[str, Version]:
-        found = await self._having(documents.c.key, [*map(_key, ids)])
+        query = sa.select(*_VERSION).where(documents.c.edition == self.edition)
+        found = await self._versions(*(query.where(documents.c.key.in_(some)) for some in sliced([*map(_key, ids)])))
         return {version.document.id: version for version in found}
 
-    async def by_name(self, versions: Iterable[str]) -> dict[str, Version]:
-        return {version.name: version for version in await self._having(documents.c.version, [*versions])}
-
-    async def _having(self, column: sa.Column[Any], values: Sequence[str]) -> list[Version]:
-        found: list[Version] = []
-        for some in sliced(values):
-            found += await self._versions(lambda query, some=some: query.where(column.in_(some)))  # type: ignore[misc]
-        return found
+    async def by_name(self, names: Iterable[str]) -> dict[str, Version]:
+        """Those of the versions that have not been retired."""
+        query = sa.select(*_VERSION).where(documents.c.key.is_not(None))
+        found = await self._versions(*(query.where(documents.c.version.in_(some)) for some in sliced([*names])))
+        return {version.name: version for version in found}
 
     async def sizes(self, after: int = -1) -> dict[str, int]:
         """How many chunks each version has that is newer than revision `after`."""
