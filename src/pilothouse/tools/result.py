@@ -63,7 +63,7 @@ class ToolResult(msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defa
         if isinstance(value, ToolResult):
             return value
         if isinstance(value, Attachment):
-            return cls(attachments=(value,))
+            return cls(data=_label(value), attachments=(value,))
         items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
         if Attachment not in map(type, items):
             return cls(data=value)

@@ -19,7 +19,8 @@ from pilothouse.tools.tool import Membership, Tool
 
 LOAD_TIMEOUT = 20.0
 RETRY_SECONDS = 30.0
-"""After `load` has hung, turns go on without the set for this long, so that each does not wait for it again."""
+"""After `load` was slow to fail, turns go on without the set for this long, so that each does not wait again."""
+_SLOW = 2.0
 
 
 class ToolsetOptions(TypedDict, total=False):
@@ -120,15 +121,17 @@ class Toolset:
 
     async def refresh(self, scope: Scope | None = None, *, insist: bool = False) -> None:
         """Call `load`, and keep any failure in `failure`. With `insist`, also if it has hung just now."""
-        if not self.dynamic or (not insist and time.monotonic() < self._rests_until):
+        began = time.monotonic()
+        if not self.dynamic or (not insist and began < self._rests_until):
             return
         try:
             async with asyncio.timeout(self.load_timeout) as timer:
                 self._shelf.stock(tuple(await self.load(scope)))
             self.failure, self._rests_until = "", 0.0
         except Exception as error:
-            if timer.expired():
+            if timer.expired() or time.monotonic() - began > _SLOW:
                 self._rests_until = time.monotonic() + RETRY_SECONDS
+            if timer.expired():
                 self._fail(f"It did not list its tools within {self.load_timeout:g} s.")
             else:
                 self._fail(str(StepError(failure_of(error))))

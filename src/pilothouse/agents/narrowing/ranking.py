@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pilothouse.agents.narrowing import wording
-from pilothouse.agents.narrowing.synonyms import Synonyms
+from pilothouse.agents.narrowing.synonyms import Reading, Synonyms
 from pilothouse.agents.narrowing.vectors import vectors_of
 from pilothouse.agents.narrowing.wording import Description
 from pilothouse.search.embedders import DEFAULT, Embedder, Vectors, unit
@@ -16,8 +16,10 @@ from pilothouse.search.index import Entry, Hit, Index
 from pilothouse.tools import Tool
 
 # These were chosen for the default embedder, on half of the requests in benchmarks/tool_search.py.
-_KEYWORDS = 0.012
-_SYNONYMS = 0.01
+_GIST = 0.53
+_KEYWORDS = 0.008
+_SHARED = 0.012
+_TOPIC = 0.33
 _CANDIDATES = 50
 _CLEAR_SIMILARITY = 0.25
 _CLEAR_KEYWORDS = 2.0  # about one word that few tools have
@@ -69,18 +71,15 @@ class Ranking:
         """The best of those `tools` whose names are `among` these."""
         await self._update(tools)
         request = wording.shortened(request)
-        vector = await self._vector(request)
+        asked, vector, reading = wording.without_asking(request), await self._embedder.query(request), None
+        if self._synonyms and vector is not None and (words := wording.content_words(asked)):
+            reading = await self._synonyms.read(words, vector)
+            vector = unit(vector + _GIST * reading.gist)
         where = () if len(among) == len(self._described) else [among]
-        hits = await self._index.rank(wording.without_asking(request), vector, k, where=where)
-        hits = [hit for hit in hits if hit.key in among][: max(k, _CANDIDATES)]
-        if self._synonyms and vector is not None and hits:
-            hits = await _reordered(hits, request, self._synonyms)
+        hits = [hit for hit in await self._index.rank(asked, vector, k, where=where) if hit.key in among]
+        if reading and hits:
+            hits = _reordered(hits[: max(k, _CANDIDATES)], reading)
         return [Match(hit.key, _is_clear(hit)) for hit in hits[:k]]
-
-    async def _vector(self, request: str) -> Vectors | None:
-        whole = await self._embedder.query(request)
-        gist = await self._embedder.query(wording.gist(request)) if self._tuned and whole is not None else None
-        return whole if whole is None or gist is None else unit(whole + gist)
 
 
 def _words_in(described: Mapping[str, Description]) -> dict[str, list[str]]:
@@ -93,14 +92,15 @@ def _centre(tool: Description, vectors: Mapping[str, Vectors]) -> Vectors | None
     return unit(np.sum(parts, axis=0)) if parts else None
 
 
-async def _reordered(hits: Sequence[Hit], request: str, synonyms: Synonyms) -> list[Hit]:
-    shared = await synonyms.scores(wording.content_words(wording.without_asking(request)), [hit.key for hit in hits])
-    closest = max(hit.vector or 0 for hit in hits)
+def _reordered(hits: Sequence[Hit], reading: Reading) -> list[Hit]:
+    """A tool in a language that the embedder does not read is placed by its keywords."""
     scores = {
-        hit: (closest * hit.score if hit.vector is None else hit.vector) + _KEYWORDS * hit.keyword + _SYNONYMS * near
-        for hit, near in zip(hits, shared, strict=True)
+        hit: hit.vector + _KEYWORDS * hit.keyword + _SHARED * reading.shared(hit.key) + _TOPIC * reading.topic(hit.key)
+        for hit in hits
+        if hit.vector is not None
     }
-    return sorted(hits, key=scores.__getitem__, reverse=True)
+    best = max(scores.values(), default=1)
+    return sorted(hits, key=lambda hit: -scores.get(hit, best * hit.score))
 
 
 def _is_clear(hit: Hit) -> bool:

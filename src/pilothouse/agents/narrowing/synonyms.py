@@ -1,18 +1,37 @@
-"""How many of a request's words have a near synonym in a tool's text: "film" for "movie", say.
+"""A request and a tool compared word by word, by meaning: "film" is near "movie".
 
-Keywords miss those, and one vector for a whole text blurs them.
+Keywords miss that, and one vector for a whole text blurs it.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pilothouse.agents.narrowing.vectors import vectors_of
-from pilothouse.search.embedders import Embedder, Vectors
+from pilothouse.search.embedders import Embedder, Vectors, unit
 
 _UNRELATED = 0.4  # the similarity of two words that have nothing in common
 _MOST_WORDS = 24
 _MOST_REMEMBERED = 10_000
+
+
+class Reading(NamedTuple):
+    """One request against the tools' words, which are the rows of each array."""
+
+    gist: Vectors  # of the request's words, in which a rare one counts for more
+    matches: Vectors  # a column for each of those words
+    topics: Vectors  # how near each row is to the request as a whole
+    rows_of: Mapping[str, NDArray[np.intp]]
+
+    def shared(self, tool: str) -> float:
+        """The sum, over the request's words, of each one's best match in the tool."""
+        return float(self.matches[self.rows_of.get(tool, [])].max(axis=0, initial=0).sum())
+
+    def topic(self, tool: str) -> float:
+        """How well the tool's aptest word sums up the request."""
+        return float(self.topics[self.rows_of.get(tool, [])].max(initial=0))
 
 
 class Synonyms:
@@ -30,14 +49,12 @@ class Synonyms:
         vectors = await vectors_of(embedder, dict.fromkeys(word for own in words.values() for word in own))
         return cls(embedder, words, vectors) if vectors else None
 
-    async def scores(self, words: Sequence[str], tools: Sequence[str]) -> list[float]:
-        """For each tool, the sum over `words` of its closest match, in which a rare word counts for more."""
-        if not words:
-            return [0.0] * len(tools)
-        similar = self._matrix @ (await self._vectors(words[:_MOST_WORDS])).T
-        near = np.maximum(similar - _UNRELATED, 0) / (1 - _UNRELATED)
-        rarity = np.log1p(len(self._of_tool) / (1 + self._tools_with @ near**4))
-        return [float(near[self._of_tool.get(tool, [])].max(axis=0, initial=0) @ rarity) for tool in tools]
+    async def read(self, words: Sequence[str], request: Vectors) -> Reading:
+        """`words` are those of a request, and `request` is its vector."""
+        vectors = await self._vectors(words[:_MOST_WORDS])
+        near = np.maximum(self._matrix @ vectors.T - _UNRELATED, 0) / (1 - _UNRELATED)
+        rarity = np.log1p(len(self._of_tool) / (1 + self._tools_with @ np.square(np.square(near))))
+        return Reading(unit(rarity @ vectors), (near * rarity).astype(np.float32), self._matrix @ request, self._of_tool)
 
     async def _vectors(self, words: Sequence[str]) -> Vectors:
         if len(self._heard) > _MOST_REMEMBERED:

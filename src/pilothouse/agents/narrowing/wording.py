@@ -12,8 +12,6 @@ from pilothouse.tools.names import words_of
 LONGEST = 4000
 """Characters of a request, or of a tool's description and parameters, that are searched."""
 _DEEPEST = 8
-_VALUE = re.compile(r"""(?<!\w)'[^']{0,200}'(?!\w)|"[^"]{0,200}"|(?<![!-~])(?=[!-~]*\d)[!-~]+""")
-_NAME = re.compile(r"(?<![.?!]) [A-Z][\w-]+,?(?= |[.?!]|$)")
 _WORD = re.compile(r"[a-z]{2,30}")
 _ASKING = re.compile(r"\b(please|help|need|want|like|know|tell|provide|thanks?|yes|ok|okay|hello|hi)\b", re.IGNORECASE)
 
@@ -28,7 +26,7 @@ class Description(NamedTuple):
         said = tool.description[:LONGEST]
         brief = f"{name}: {said}"
         full = " ".join([brief, *_parameter_texts(tool.parameters)])[:LONGEST]
-        views = [(name, 0.3), (said, 0.5), (brief, 1), (full, 1), *((example, 1) for example in tool.examples)]
+        views = [(name, 0.3), (said, 0.5), (brief, 1), (full, 1), *((example, 1.5) for example in tool.examples)]
         return cls(tuple(view for view in views if view[0].strip()), " ".join([name, full, *tool.examples]))
 
 
@@ -48,11 +46,6 @@ def _parameter_texts(schema: Any, depth: int = 0) -> Iterator[str]:
 def shortened(request: str) -> str:
     """People put what they want before or after what they paste."""
     return request if len(request) <= LONGEST else f"{request[: LONGEST // 2]} {request[-LONGEST // 2 :]}"
-
-
-def gist(request: str) -> str:
-    """What is asked for, without the ids, quotations and proper names that will be the arguments."""
-    return " ".join(content_words(without_asking(_NAME.sub("", " ".join(_VALUE.sub(" ", request).split())))))
 
 
 def without_asking(request: str) -> str:
