@@ -42,7 +42,10 @@ async def run_branches(branches: Sequence[tuple[S, Callable[[S], Awaitable[T]]]]
                 execution.retire()
 
     execution.active += lanes - 1
-    ends = await asyncio.gather(*(lane() for _ in range(lanes)), return_exceptions=True)
+    try:
+        ends = await asyncio.gather(*(lane() for _ in range(lanes)), return_exceptions=True)
+    finally:
+        execution.active -= max(lanes - 1, 0)  # lanes that were cancelled before they began have not retired
     for end in ends:
         if isinstance(end, BaseException):
             raise end

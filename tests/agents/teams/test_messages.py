@@ -272,3 +272,13 @@ async def test_agents_send_messages_with_tools_and_only_the_lead_is_heard(runtim
 
 async def test_messages_outside_a_network_are_an_error(runtime):
     assert "need a Network" in (await runtime.run(asks("anyone"), 1)).reason
+
+
+async def test_branches_that_are_cut_off_before_they_begin_do_not_keep_a_run_from_parking(runtime):
+    async def fans_out(scope: Scope):
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0):
+                await scope.map(pause, [1, 1, 1])
+        await scope.approval("go on")
+
+    assert (await asyncio.wait_for(runtime.run(fans_out), 5)).status == "waiting"
