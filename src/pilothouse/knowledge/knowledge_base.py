@@ -91,7 +91,7 @@ class KnowledgeBase:
         A document with `access` is found only with one of its `roles`; None stands for an operator, who finds all.
         With a `scope` the roles are those of the run's user, and the search is recorded and its hits are numbered.
         """
-        query = partial(Query, text, k, scene, where or {})
+        query = partial(Query, text, k, scene or "", where or {})
         if scope is None:
             return await self._search(await self._ready(), query([roles] if isinstance(roles, str) else roles), None)
         if roles != ():
@@ -108,7 +108,7 @@ class KnowledgeBase:
         self, name: str = "", description: str = "", *, k: int = 5, scene: str = "", where: Metadata | None = None
     ) -> Tool:
         """A read tool, `search_NAME`, that gives numbered sources from within `scene` and `where`."""
-        Query("", k, scene, where or {}, ())
+        Query("", k, scene or "", where or {}, ())
         about = f'Search "{self.name}". {self._stated.get("description", "")}'.strip()
         return search_tool(
             name or f"search_{self.name}",
@@ -150,7 +150,10 @@ class KnowledgeBase:
     async def add_documents(self, documents: Iterable[Document], *, progress: Progress | None = None) -> Report:
         """Add many, each exactly as it is given, in place of any with the same id."""
         ingestion = self._ingestion(await self._ready(), progress)
-        await ingestion.documents(list(documents))
+        given = list(documents)
+        if not all(isinstance(it, Document) for it in given):
+            raise UsageError('add_documents takes Document("id", [Section("text")]). For a plain text, use add_text.')
+        await ingestion.documents(given)
         return ingestion.report
 
     async def update(

@@ -1,7 +1,7 @@
 """A search, stage by stage: rewriting, filters, keywords and vectors, fusion, reranking."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -35,6 +35,8 @@ class Query:
         require_within("k", self.k, 1, MOST_HITS)
         if not isinstance(self.text, str) or len(self.text) > LONGEST_QUERY:
             raise UsageError(f"A query is text of at most {LONGEST_QUERY:,} characters.")
+        if not isinstance(self.scene, str) or not isinstance(self.where, Mapping):
+            raise UsageError('scene is a path such as "bank/cards", and where is a dict of metadata.')
 
 
 async def retrieve(shelf: Shelf, parts: Parts, query: Query, scope: Scope | None) -> list[Hit]:

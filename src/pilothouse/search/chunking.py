@@ -27,11 +27,11 @@ def chunks_of(text: str, size: int) -> list[str]:
     even = total / max(1, math.ceil(total / size))  # so that the last chunk is not a stray sentence
     starts, at, held = [0], 0, 0
     for piece, tokens in pieces:
-        if piece.strip():
-            if held and (held + tokens > size or held >= even):
-                starts.append(at)
-                held = 0
-            held += tokens
+        blank = not piece.strip()
+        if not blank and held and (held + tokens > size or held >= even):
+            starts.append(at)
+            held = 0
+        held += tokens if held or not blank else 0
         at += len(piece)
     return [text[start:end] for start, end in pairwise([*starts, at])] if held else []
 
