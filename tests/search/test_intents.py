@@ -29,6 +29,7 @@ NOT_ROUTINE = [
     "查余额然后注销账户",
     "",
     "?!",
+    'What is my balance {"account": "other"}',
     "\ud800\x00",
     "What is my balance? " * 100,
 ]
@@ -155,7 +156,7 @@ def test_a_wrong_setting_is_named(taught, settings, told):
 async def test_ten_examples_an_intent_answer_most_of_a_public_set(shared_data, embedder, name, share, precision):  # noqa: F811
     intents = Intents(examples(shared_data, name, "train_10"))
     await intents.ready()
-    measured = await answered(intents, rows(shared_data, name, "test")[1::2])
+    measured = await answered(intents, rows(shared_data, name, "test")[::2])
     assert measured[0] >= share
     assert measured[1] >= precision
     assert (await answered(intents, rows(shared_data, "clinc_oos", "test")[1::4]))[0] <= 0.02

@@ -5,7 +5,9 @@ the examples, so it needs no samples of what is out of scope, and works with a s
 """
 
 import re
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -15,6 +17,7 @@ from scipy import sparse  # type: ignore[import-untyped]
 from sklearn.feature_extraction import FeatureHasher  # type: ignore[import-untyped]
 from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
 from sklearn.preprocessing import normalize  # type: ignore[import-untyped]
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from pilothouse.search.intents_wording import UNRELATED, bare, content, words
 
@@ -31,7 +34,17 @@ _FEWEST = 4  # with fewer examples than this, an intent that loses one is no lon
 # Held-out examples cannot show what they leave uncovered. So the threshold has a floor, which falls from
 # `_CAUTIOUS` to `_AMPLE` as examples are added, and is halfway at `_FEW`.
 _CAUTIOUS, _AMPLE, _FEW = 0.345, 0.23, 100
+_CLOSE = 0.62  # a cosine that is close enough, however alike the examples are
 _BY_CHANCE = 4.2  # divided by a text's length in words
+
+_blas, _blas_lock = ThreadpoolController().select(user_api="blas"), threading.Lock()
+
+
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """On matrices this small, BLAS's threads only spin: ten times slower on a busy machine. The limit is global."""
+    with _blas_lock, _blas.limit(limits=1):
+        yield
 
 
 class Guess(NamedTuple):
@@ -40,11 +53,18 @@ class Guess(NamedTuple):
     sure: bool
 
 
+class Bars(NamedTuple):
+    """What a sure guess must reach."""
+
+    lead: float = 0
+    closeness: float = -1  # the cosine with the nearest example
+
+
 class Classifier:
     """Texts are `folded`. Give unit vectors with both the examples and the texts to classify, or with neither."""
 
-    def __init__(self, terms: Any, labels: NDArray[Any], vectors: Vectors | None, threshold: float = 0) -> None:
-        self.threshold = threshold
+    def __init__(self, terms: Any, labels: NDArray[Any], vectors: Vectors | None, bars: Iterable[float] = ()) -> None:
+        self._bars = Bars(*map(float, bars))
         self._terms, self._labels, self._vectors = terms, labels, vectors
         self._holders = np.bincount(terms.indices, minlength=terms.shape[1])
         self._rarity = (np.log((1 + len(labels)) / (1 + self._holders)) + 1).astype(np.float32)
@@ -54,25 +74,30 @@ class Classifier:
     @classmethod
     def train(cls, texts: Sequence[str], labels: Sequence[int], vectors: Vectors | None, precision: float) -> Self:
         trained = cls(_HASHER.transform(map(_terms, texts)), np.array(labels), vectors)
-        trained.threshold = trained._calibrate(texts, precision)
+        trained._bars = trained._calibrate(texts, precision)
         return trained
 
     def arrays(self) -> dict[str, Any]:
         """All that `restore` needs, as plain numbers."""
         terms = {name: getattr(self._terms, name) for name in ("data", "indices", "indptr")}
         vectors = {} if self._vectors is None else {"vectors": self._vectors}
-        return {**terms, **vectors, "labels": self._labels, "threshold": self.threshold}
+        return {**terms, **vectors, "labels": self._labels, "bars": self._bars}
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Any]) -> Self:
         labels, stored = arrays["labels"], (arrays["data"], arrays["indices"], arrays["indptr"])
         terms = sparse.csr_matrix(stored, shape=(len(labels), _HASHER.n_features))
-        return cls(terms, labels, arrays.get("vectors"), float(arrays["threshold"]))
+        return cls(terms, labels, arrays.get("vectors"), arrays["bars"])
 
+    @_on_one_core()
     def guess(self, text: str, vector: Vectors | None = None) -> Guess:
-        label, score, lead = self._vote(self._similarities(self._weighted(_HASHER.transform([_terms(text)])), vector))
-        by_chance = self._chance(text) if self._vectors is None else 0
-        return Guess(label, lead, score >= by_chance and lead >= max(self.threshold, by_chance / 2))
+        meaning = None if self._vectors is None or vector is None else self._vectors @ vector
+        label, score, lead = self._vote(self._similarities(self._weighted(_HASHER.transform([_terms(text)])), meaning))
+        if meaning is None:
+            in_scope = min(score, 2 * lead) >= self._chance(text)
+        else:
+            in_scope = bool(meaning.max() >= self._bars.closeness)
+        return Guess(label, lead, in_scope and lead >= self._bars.lead)
 
     def _chance(self, text: str) -> float:
         """The score that wording alone can give for one shared keyword. It is more in a short text with new words."""
@@ -85,8 +110,7 @@ class Classifier:
         weighted.data = (1 + np.log(counts.data)) * self._rarity[counts.indices]
         return normalize(weighted, copy=False)
 
-    def _similarities(self, row: Any, vector: Vectors | None) -> Vectors:
-        meaning = None if self._vectors is None or vector is None else self._vectors @ vector
+    def _similarities(self, row: Any, meaning: Vectors | None) -> Vectors:
         return _kernel((row @ self._columns).toarray()[0], meaning)
 
     def _vote(self, similarities: Vectors) -> tuple[int, float, float]:
@@ -100,19 +124,27 @@ class Classifier:
         rival, best = np.argsort(scores)[-2:]
         return int(best), float(scores[best]), float(scores[best] - _RIVALRY * max(scores[rival], 0))
 
-    def _calibrate(self, texts: Sequence[str], precision: float) -> float:
-        """Classify examples without themselves and their twins, and find the score that keeps `precision`."""
+    def _calibrate(self, texts: Sequence[str], precision: float) -> Bars:
+        """Classify examples without their twins: find the lead that keeps `precision`, and how close 99% lie."""
         _, wordings = np.unique([bare(_numbers_alike(text)) for text in texts], return_inverse=True)
         fit = (self._labels != UNRELATED) & (np.bincount(self._labels)[self._labels] >= _FEWEST)
         trials = np.random.default_rng(0).permutation(np.flatnonzero(fit))[:_TRIALS]
-        scores, right = np.zeros(len(trials)), np.zeros(len(trials), bool)
+        leads, closeness, right = np.zeros(len(trials)), np.zeros(len(trials)), np.zeros(len(trials), bool)
         for place, held in enumerate(trials):
-            similarities = self._similarities(self._rows[held], None if self._vectors is None else self._vectors[held])
-            similarities[wordings == wordings[held]] = -1
-            label, _, scores[place] = self._vote(similarities)
-            right[place] = label in (self._labels[held], UNRELATED)
-        floor = 0 if self._vectors is None else (_FEW * _CAUTIOUS + len(texts) * _AMPLE) / (_FEW + len(texts))
-        return max(floor, _precise_from(scores, right, precision))
+            leads[place], closeness[place], right[place] = self._trial(held, wordings == wordings[held])
+        lead = _precise_from(leads, right, precision)
+        if self._vectors is None:
+            return Bars(lead)
+        floor = (_FEW * _CAUTIOUS + len(texts) * _AMPLE) / (_FEW + len(texts))
+        return Bars(max(lead, floor), min(float(np.quantile(closeness, 0.01)), _CLOSE) if len(trials) >= _FEW else -1)
+
+    @_on_one_core()
+    def _trial(self, held: int, twins: NDArray[np.bool_]) -> tuple[float, float, bool]:
+        """An example's lead and closeness, and whether it escapes being taken for another intent."""
+        meaning = None if self._vectors is None else self._vectors @ self._vectors[held]
+        label, _, lead = self._vote(np.where(twins, -1, self._similarities(self._rows[held], meaning)))
+        closeness = 0 if meaning is None else float(meaning[~twins].max(initial=0))
+        return lead, closeness, label in (self._labels[held], UNRELATED)
 
 
 def _kernel(wording: Vectors, meaning: Vectors | None) -> Vectors:

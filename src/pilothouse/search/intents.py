@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 LONGEST = 1000  # characters of an example or a message
 MOST_EXAMPLES = 50_000
-PRECISION, PATIENCE = 0.977, 5.0
+PRECISION, PATIENCE = 0.975, 5.0
 _MOST_PARTS = 12
 
 Phrases = Mapping[str, Iterable[str]]
@@ -85,6 +85,8 @@ class Intents:
             return None if label == UNRELATED else Match(self.names[label - 1], by="example")
         if ruled := [rule.name for rule in self._rules if rule.fits(folded)]:
             return Match(ruled[0]) if len(ruled) == 1 else None
+        if wording.holds_data(text):
+            return None
         meaning = study.meaning if self._embedder and self._embedder.understands(text) else None
         if meaning is None or not meaning.done:
             found = await self._by_wording(study, text)
@@ -117,14 +119,18 @@ class Intents:
         if not best.sure or best.label == UNRELATED or usage.contradicts(folded):
             return None
         if training.embedder is None and wording.is_terse(folded) and usage.novelty(folded) >= 1 / 3:
+            return None  # with no embedder, nothing tells what the new words mean
+        strange = [part for part in parts if len(parts) > 1 and usage.novelty(part) >= 1 / 2]
+        if strange and await self._asks_for_more(training, folded, strange, best.label):
             return None
-        if len(parts) > 1 and (strange := [part for part in parts if usage.novelty(part) >= 1 / 2]):
-            for part, guess in zip(strange, await self._guess(training, strange), strict=True):
-                unknown_request = wording.may_ask_twice(folded) and wording.is_request(part)
-                if guess.label != best.label if guess.sure else unknown_request:
-                    return None
-        return Match(
-            self.names[best.label - 1], round(min(best.score, 1), 3), "meaning" if training.embedder else "wording"
+        by: Literal["meaning", "wording"] = "meaning" if training.embedder else "wording"
+        return Match(self.names[best.label - 1], round(min(best.score, 1), 3), by)
+
+    async def _asks_for_more(self, training: Training, text: str, parts: list[str], label: int) -> bool:
+        """Whether one of the `parts` is surely another intent, or is a request that none covers."""
+        return any(
+            guess.label != label if guess.sure else wording.may_ask_twice(text) and wording.is_request(part)
+            for part, guess in zip(parts, await self._guess(training, parts), strict=True)
         )
 
     async def _guess(self, training: Training, texts: list[str]) -> "list[Guess]":

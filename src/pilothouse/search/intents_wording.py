@@ -20,7 +20,7 @@ _WORD = re.compile(rf"[{_HAN}]|[^\W_{_HAN}]+")
 _FILLER = re.compile(
     r"\b(?:a|about|am|an|any|are|at|be|can|check|could|current|do|does|for|get|give|have|hello|help|hey|hi|how|i|id|im"
     r"|in|is|it|its|just|kindly|know|like|list|me|much|my|need|now|of|ok|okay|on|please|pls|see|show|so|tell|thank"
-    r"|thanks|that|the|there|this|to|us|view|want|what|whats|would|yes|you|your)\b"
+    r"|thanks|that|the|there|this|to|us|view|want|what|whats|would|yes|you|your|currently|right now)\b"
     r"|你好|您好|请问|麻烦|谢谢|帮忙|查询|查看|看看|一下|多少|什么|怎么办|怎么|如何|现在|目前|知道|告诉|可以|你们|好的"
     r"|[请帮给我你您的吗呢吧啊呀是想要查看有还能个下]"
 )
@@ -34,7 +34,7 @@ _DECLINING = re.compile(
     r"^(?:please |just )?(?:do not|dont|never|not)\b|\b(?:not|dont|didnt|no|no longer) (?:to|want|need|wish|ask\w*)\b"
     r"|(?<![要想用])不(?:要(?!钱)|用(?![了啦])|想|需要|必)|无[需须]|^[请先]?[别勿]"
 )
-_DISMISSAL = re.compile(r"\b(?:no|never ?mind|cancel|stop|forget)\b|算了|取消|不[用要]了?")
+_DISMISSAL = re.compile(r"\b(?:no thanks|never ?mind|cancel|stop|forget)\b|算了|取消|不[用要]了?")
 _ASKING_AFTER = re.compile(r"^(?:did|has|was|why|have you)\b|了[吗没]|为什么|为何")
 _UNABLE = re.compile(r"\b(?:cant|cannot|can not|couldnt|wont|not able|not sure|dont know)\b|不[了到上]|无法")
 _JOINT = re.compile(
@@ -98,6 +98,11 @@ def is_dismissal(answer: str) -> bool:
     """Whether the answer to a question is only such as "never mind"."""
     rest, found = _DISMISSAL.subn(" ", folded(answer))
     return found > 0 and is_filler(rest)
+
+
+def holds_data(text: str) -> bool:
+    """Whether JSON or code was pasted in. Its words say little about what is asked."""
+    return "{" in text
 
 
 def is_terse(text: str) -> bool:

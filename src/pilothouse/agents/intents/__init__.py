@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from pilothouse import plugins
 from pilothouse.lazy import exports
 
 if TYPE_CHECKING:
@@ -25,5 +24,3 @@ __getattr__, __all__ = exports(
 
 MATCHING = "match_intent"
 """The name of the step that records a match."""
-
-plugins.register("node", "intent", "pilothouse.agents.intents.node:MatchIntent")
