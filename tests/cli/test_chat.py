@@ -26,7 +26,7 @@ async def test_a_piped_chat_decides_in_place_and_never_approves_by_default(shell
     assert "You said: 你好 [bold]x[/bold] \\u001b[2J" in chat.out
     assert "Reason: too late" in chat.out
     assert "Result: the red one" in chat.out
-    assert '"balance":"2547.67"' in chat.out
+    assert "2547.67" in chat.out
     assert r'reason    "a\n\u001b[1A\u202e\u200b"' in chat.out
     assert chat.out.count("Left waiting") == 2
     assert not {"\x1b", "\u202e"} & set(chat.out)
@@ -60,11 +60,11 @@ async def test_a_terminal_chat_streams_takes_back_cancels_and_notices_other_term
     server.answer(cut, obedient, stalled, obedient)
     async with on_terminal(shell, "demo", *shell.model) as (process, screen, press):
         await read_until(screen, prompt)
-        press("hello\r")
-        assert "Oops!\r\x1b[J" in await read_until(screen, "You said: hello")
+        press("{zebra}\r")
+        assert "Oops!\r\x1b[J" in await read_until(screen, "You said: {zebra}")
 
         await read_until(screen, prompt)
-        press("slow\r")
+        press("{slow}\r")
         await read_until(screen, "Hm")
         process.send_signal(signal.SIGINT)
         await read_until(screen, "Cancelled by Ctrl-C")

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from pilothouse.service.templates import template_folder
 from tests.cli.command import REFUND, kill, read_until
 from tests.models.local.cached import default_model  # noqa: F401
 
@@ -19,7 +20,7 @@ async def test_a_refund_outlives_a_kill_and_is_approved_once_from_another_proces
     assert (wait["tool"], wait["arguments"], wait["user"]) == ("submit_refund", {"order_id": 1002}, "ada")
     assert "Still waiting" in restarted.out
     assert (restarted.code, shell.ledger()) == (0, [])
-    assert '"balance":"2543.17"' in restarted.out  # the sample question, since there was no input
+    assert "Your balance is 2543.17 USD." in restarted.out  # the sample question, since there was no input
 
     printed = shlex.split(re.search(r"Approve: (.*)", restarted.out)[1])
     assert printed[-3:] == ["approvals", "approve", wait["id"]]
@@ -46,8 +47,17 @@ async def test_a_customer_cannot_reach_the_order_of_another(shell, server):
     assert "You have no order 1002" in asked.json["output"]
 
 
+async def test_an_intents_refund_is_approved_where_no_model_can_start(shell):
+    env = {"PILOTHOUSE_MODEL": "local:/no/such/model.gguf"}
+    [wait] = (await shell("demo", "--ask", "Please refund order 1002", "--json", env=env)).json["waits"]
+    approved = await shell("approvals", "approve", wait["id"], "--by", "grace")
+    assert approved.out == "Order 1002 is refunded: 89.90 USD is back in your account.\n"
+    assert shell.ledger() == [("ada", 1002, 8990)]
+
+
 @pytest.mark.timeout(300, func_only=True)
 async def test_the_embedded_model_answers_from_the_bank(shell, default_model):  # noqa: F811
-    run = (await shell("demo", "--ask", "What is my balance?", "--json")).json
+    project = ("--project", template_folder("bank"), "--agent", "support")
+    run = (await shell("run", "What is my balance?", *project, "--json")).json
     assert (run["status"], run["tool_calls"]) == ("done", 1)
     assert re.search(r"2,?543\.17", run["output"])

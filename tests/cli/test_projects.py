@@ -28,7 +28,7 @@ async def test_a_new_project_answers_and_its_refund_is_approved_after_a_move(she
         project("run", REFUND, *shell.model),
     )
     assert "Nothing was written" in again.error()
-    assert balance.out == 'Result: {"balance":"12312.50","currency":"CNY"}\n'
+    assert balance.out == "Your balance is 12312.50 CNY.\n"
     assert refund.code == 0
     wait_id = refund.out.split("approvals approve ")[1].split()[0]
 
@@ -56,7 +56,7 @@ async def test_a_write_cut_by_a_kill_is_resolved_and_not_repeated(shell):
 
 async def test_a_run_without_an_answer_exits_with_3(shell, server):
     server.answer(plain({"error": {"message": "no \x1b[2J entry"}}, 401))
-    failed = await shell("demo", "--ask", "Hello", *shell.model)
+    failed = await shell("demo", "--ask", REFUND, *shell.model)
     assert "The run failed" in failed.error(3)
     assert "\x1b" not in failed.err
 

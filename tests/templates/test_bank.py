@@ -1,15 +1,18 @@
 import asyncio
+import csv
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
 import pytest
+from ruamel.yaml import YAML
 
 from pilothouse import Agent, Runtime
 from pilothouse.service.project import load_project
 from pilothouse.service.templates import create_project, template_folder
 from pilothouse.testing import ScriptedModel, call
+from tests.search.embedder import embedder  # noqa: F401
 
 # Dies between the bank's commit and the journal's, or just before the bank's.
 CRASH = """
@@ -94,12 +97,36 @@ async def test_refunds_never_add_up_to_more_than_the_order(use, rows):
     assert '"2633.07"' in await use("ada", "check_balance")
 
 
-@pytest.mark.parametrize(
-    ("query", "expected"),
-    [("What is the ATM limit?", "500 USD"), ("fees", "no monthly fee"), ("退款多久", "审核"), ("zebra", "say nothing")],
-)
-async def test_the_help_pages_are_searched_in_both_languages(use, query, expected):
+@pytest.mark.parametrize(("query", "expected"), [("mortgage", "do not offer"), ("怎么开户", "身份证件")])
+async def test_the_faq_is_searched_in_both_languages(use, embedder, query, expected):  # noqa: F811
     assert expected in await use(None, "search_knowledge", query=query)
+
+
+def test_a_fixed_reply_says_what_the_faq_says():
+    folder = template_folder("bank")
+    with (folder / "faq.csv").open(encoding="utf-8") as lines:
+        answers = {row["question"]: row["answer"] for row in csv.DictReader(lines)}
+    fixed = [entry for entry in YAML(typ="safe").load(folder / "intents.yaml")["intents"] if "tool" not in entry]
+    apart = [entry["name"] for entry in fixed if not {*entry["reply"].values()} <= {*answers.values()}]
+    assert apart == ["greeting", "thanks"]
+
+
+async def test_both_languages_are_answered_with_no_model(runtime, tmp_path, monkeypatch, embedder):  # noqa: F811
+    monkeypatch.setenv("PILOTHOUSE_MODEL", f"local:{tmp_path}/absent.gguf")
+    desk = load_project(template_folder("bank"), tmp_path / "home").choose(None)
+    for user, asked, expected in [
+        ("ada", "Hi, how much money is in my account?", "2543.17 USD"),
+        ("lin", "请问我的账户还剩多少钱", "12312.50 CNY"),
+        ("ben", "Recent transactions, please", "Camping stove"),
+        ("ben", "What is the status of order 1002?", "You have no order 1002"),
+        (None, "我的银行卡丢了怎么办", "冻结卡片"),
+        (None, "What is my balance?", "Please sign in"),
+        ("ada", "Why is my balance so low?", "set PILOTHOUSE_MODEL"),
+        ("lin", "订单3001退款了吗", "当前没有可用的模型"),
+    ]:
+        run = await runtime.run(desk, asked, user=user)
+        assert expected in run.output
+        assert run.model_calls == 0
 
 
 async def test_requests_for_staff_are_queued(use, rows):
@@ -119,7 +146,16 @@ async def test_the_ledger_settles_a_refund_that_a_crash_cut(tools, rows, moment,
 
 def test_the_tests_of_a_new_project_pass(tmp_path):
     names = {file.name for file in create_project(tmp_path / "new", "bank")}
-    assert names == {".gitignore", "README.md", "agent.py", "bank.py", "bank.sql", "test_agent.py"}
+    assert names == {
+        ".gitignore",
+        "README.md",
+        "agent.py",
+        "bank.py",
+        "bank.sql",
+        "faq.csv",
+        "intents.yaml",
+        "test_agent.py",
+    }
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path / "new", capture_output=True, text=True
     )

@@ -16,18 +16,20 @@ from pilothouse.models.provider import ModelError
 class LastResort:
     """Middleware that answers with `text` once every retry and fallback has failed.
 
-    The run is `done`, with `run.degraded` true and the failure in `run.reason`.
+    The run is `done`, with `run.degraded` true and the failure in `run.reason`. With `provider`, it stands in only
+    for that provider's models.
     """
 
     depth: ClassVar[int] = 40
     only: ClassVar[str] = "model"
     text: str
+    provider: str = ""
 
     async def __call__(self, call: ModelCall, next: Next) -> Any:
         try:
             return await next(call)
         except (ModelError, StepError) as error:
-            if "cause" not in error.details:
+            if "cause" not in error.details or self.provider not in ("", call.model.endpoint.provider):
                 raise
             call.scope.execution.append(call.scope.path, Degraded(f"No model answered. {error}"))
             return Reply(Message("assistant", self.text), NOTHING, source="last_resort")

@@ -2,18 +2,24 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from pathlib import Path
 
 from bank import Bank, Record, payable
+from ruamel.yaml import YAML
 
 from pilothouse import Agent, Approval, Budget, Context, ToolError, ask_user, tool
+from pilothouse.agents.intents import Intent, IntentRouter
 from pilothouse.home import home, os_user
+from pilothouse.knowledge import KnowledgeBase
+from pilothouse.models import LastResort
 from pilothouse.models.keys import configured
 from pilothouse.oversight import Grounded, InputGuard, JsonLines, MaskPII, Permissions, SharedBudget
 
 # The `pilothouse` command reads these two. Remove DEFAULT_USER before you connect real customers.
 DEFAULT_USER = "ada"
-SUGGESTIONS = ["What is my balance?", "List my orders", "Please refund order 1002", "What is the ATM limit?"]
+SUGGESTIONS = ["What is my balance?", "List my orders", "Please refund order 1002", "银行卡丢了怎么办？"]
 
+HERE = Path(__file__).parent
 bank = Bank(home() / "bank.db")
 
 # The command hands these two to its runtime. ROLES may be a function that asks your own directory.
@@ -63,10 +69,9 @@ def reset_password(ctx: Context) -> Record:
         return account.request_password_reset(ctx.idempotency_key)
 
 
-@tool(effect="read")
-def search_knowledge(query: str) -> list[str]:
-    """Look up the bank's FAQ: ATM limit, fees, opening hours, cards, interest, policies."""
-    return bank.answers(query)
+search_knowledge = KnowledgeBase(None, "bank-faq", sources=[HERE / "faq.csv"]).as_tool(
+    "search_knowledge", "Look up the bank's FAQ: ATM limit, fees, opening hours, cards, interest, policies.", k=2
+)
 
 
 @tool(effect="idempotent")
@@ -112,6 +117,11 @@ def submit_refund(ctx: Context, order_id: int, amount: Decimal | None = None, re
         return account.refund(ctx.idempotency_key, order_id, amount, reason)
 
 
+NO_MODEL = """\
+No model is available, so I can answer only routine questions, such as about your balance, orders or fees.
+当前没有可用的模型，只能回答余额、订单、手续费等常见问题。
+To add one (添加模型): pip install "pilothouse[local]", or set PILOTHOUSE_MODEL=openai:NAME and its key."""
+
 support = Agent(
     "support",
     model=configured("PILOTHOUSE_MODEL") or "local:",
@@ -137,5 +147,19 @@ support = Agent(
         MaskPII(),
         Permissions(roles={"*": ["search_knowledge", "ask_user"], "signed_in": ["*"]}),
         Grounded("order_id"),
+        LastResort(NO_MODEL, provider="local"),  # a model that you name fails with its own reason
     ],
+)
+
+
+def intent(tool: str | None = None, **settings) -> Intent:
+    """An entry of intents.yaml, which names its tool."""
+    tools = {one.name: one for one in support.tools}
+    return Intent(tool=tool and tools[tool], **settings)
+
+
+# Routine requests are answered here with no model, under the same guards and permissions. The rest go to `support`.
+routine = YAML(typ="safe").load(HERE / "intents.yaml")
+desk = IntentRouter(
+    "desk", [intent(**entry) for entry in routine["intents"]], unrelated=routine["unrelated"], fallback=support
 )

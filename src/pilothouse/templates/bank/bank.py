@@ -47,13 +47,6 @@ class Bank:
                 raise ToolError("The signed-in user is not a customer of this bank.")
             yield Account(db, user)
 
-    def answers(self, query: str) -> list[str]:
-        with self.transaction() as db:
-            found = best_matches(query, [dict(row) for row in db.execute("SELECT question, answer FROM faq")])
-        if not found:
-            raise ToolError("The help pages say nothing about that.", hint="Offer to transfer the customer to a human.")
-        return [entry["answer"] for entry in found[:2]]
-
 
 class Account:
     """One customer's part of the bank, within one transaction."""

@@ -1,4 +1,4 @@
--- The bank, its customers, their orders and its help pages are all invented.
+-- The bank, its customers and their orders are all invented.
 
 CREATE TABLE customers (
     id TEXT PRIMARY KEY,
@@ -52,8 +52,6 @@ CREATE TABLE tickets (
     created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
 
-CREATE TABLE faq (question TEXT NOT NULL, answer TEXT NOT NULL);
-
 INSERT INTO customers VALUES
     ('ada', 'Ada Quill', 'ada@example.com', '555-0101', 'USD'),
     ('ben', 'Ben Tiller', 'ben@example.com', '555-0102', 'USD'),
@@ -81,19 +79,3 @@ INSERT INTO transactions (customer, date, description, amount_cents) VALUES
     ('lin', '2026-03-01', '工资', 1280000),
     ('lin', '2026-03-07', '机械键盘', -39900),
     ('lin', '2026-03-20', '保温杯', -8850);
-
-INSERT INTO faq VALUES
-    ('What is the daily ATM cash withdrawal limit?', 'You can withdraw up to 500 USD a day at an ATM.'),
-    ('What fees do you charge?', 'The account has no monthly fee. Using an ATM of another bank costs 2 USD.'),
-    ('How long does a refund take? What is the refund policy?', 'Staff review every refund. Once approved, it reaches your account at once.'),
-    ('How long does a new card take to arrive?', 'A new card arrives within 7 days.'),
-    ('What if my card is lost or stolen?', 'Freeze the card in the app, then ask our staff for a replacement.'),
-    ('What are the opening hours? When is a branch open?', 'Branches open from 9:00 to 17:00, Monday to Friday.'),
-    ('How do I send an international transfer abroad?', 'Send it from the app. It costs 15 USD and takes up to 3 working days.'),
-    ('What interest rate do savings earn?', 'Savings earn 2.1% a year, paid monthly.'),
-    ('每天取款限额是多少？', '每天最多可在自动取款机取款 3000 元。'),
-    ('有哪些手续费？', '账户不收月费，跨行取款每笔手续费 4 元。'),
-    ('退款多久到账？', '每笔退款都由工作人员审核，批准后立即到账。'),
-    ('新卡多久寄到？', '新卡会在 7 天内寄到。'),
-    ('银行卡丢了，怎么挂失？', '请先在手机银行冻结卡片，再联系工作人员补办。'),
-    ('网点的营业时间是几点？', '网点周一至周五 9:00 至 17:00 营业。');

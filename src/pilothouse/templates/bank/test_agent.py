@@ -18,14 +18,12 @@ def ledger():
         return [tuple(row) for row in db.execute("SELECT order_id, amount_cents FROM refunds")]
 
 
-def test_a_refund_is_paid_only_after_approval(monkeypatch):
-    with ScriptedModel(call("submit_refund", order_id=1002), "It is refunded.") as model:
-        monkeypatch.setattr(agent.support, "model", model)
-        run = agent.support.run_sync("Please refund order 1002", user="ada")
-        assert (run.status, ledger()) == ("waiting", [])
+def test_a_refund_is_paid_only_after_approval():
+    run = agent.desk.run_sync("Please refund order 1002", user="ada")
+    assert (run.status, ledger()) == ("waiting", [])
 
-        run = agent.support.decide_sync(run.waits[0].id, "approve", by="reviewer")
-        assert (run.status, ledger()) == ("done", [(1002, 8990)])
+    run = agent.desk.decide_sync(run.waits[0].id, "approve", by="reviewer")
+    assert (run.status, run.model_calls, ledger()) == ("done", 0, [(1002, 8990)])
 
 
 def test_a_customer_cannot_read_the_order_of_another(monkeypatch):
