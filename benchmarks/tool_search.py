@@ -68,7 +68,7 @@ async def measure(label: str, tools: list[Tool], queries: list[dict], embedder: 
         found[query["id"]] = await search.search(query["query"], k=10)
         costs.append(1000 * (time.process_time() - began))
     parts = queries, [*filter(is_tuning, queries)], [query for query in queries if not is_tuning(query)]
-    recalls = (" / ".join(f"{recall(part, found, k):.3f}" for k in (5, 10)) for part in parts)
+    recalls = (" / ".join(f"{recall(part, found, k):.4f}" for k in (5, 10)) for part in parts)
     p95 = statistics.quantiles(costs, n=20)[-1]
     print(f"| {label} | {len(queries)} | {' | '.join(recalls)} | {p95:.1f} | {indexing:.1f} |", flush=True)
 

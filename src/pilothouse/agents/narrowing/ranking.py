@@ -72,8 +72,7 @@ class Ranking:
         await self._update(tools)
         request = wording.shortened(request)
         asked, vector, reading = wording.without_asking(request), await self._embedder.query(request), None
-        if self._synonyms and vector is not None and (words := wording.content_words(asked)):
-            reading = await self._synonyms.read(words, vector)
+        if self._synonyms and vector is not None and (reading := await self._synonyms.read(asked, vector)):
             vector = unit(vector + _GIST * reading.gist)
         where = () if len(among) == len(self._described) else [among]
         hits = [hit for hit in await self._index.rank(asked, vector, k, where=where) if hit.key in among]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pilothouse.agents.narrowing.vectors import vectors_of
+from pilothouse.agents.narrowing.wording import content_words, without_arguments
 from pilothouse.search.embedders import Embedder, Vectors, unit
 
 _UNRELATED = 0.4  # the similarity of two words that have nothing in common
@@ -49,12 +50,15 @@ class Synonyms:
         vectors = await vectors_of(embedder, dict.fromkeys(word for own in words.values() for word in own))
         return cls(embedder, words, vectors) if vectors else None
 
-    async def read(self, words: Sequence[str], request: Vectors) -> Reading:
-        """`words` are those of a request, and `request` is its vector."""
-        vectors = await self._vectors(words[:_MOST_WORDS])
+    async def read(self, request: str, whole: Vectors) -> Reading | None:
+        """`whole` is the request's own vector."""
+        if not (words := content_words(request)[:_MOST_WORDS]):
+            return None
+        vectors, plain = await self._vectors(words), content_words(without_arguments(request))
         near = np.maximum(self._matrix @ vectors.T - _UNRELATED, 0) / (1 - _UNRELATED)
         rarity = np.log1p(len(self._of_tool) / (1 + self._tools_with @ np.square(np.square(near))))
-        return Reading(unit(rarity @ vectors), (near * rarity).astype(np.float32), self._matrix @ request, self._of_tool)
+        gist = unit((rarity * np.isin(words, plain)) @ vectors)
+        return Reading(gist, (near * rarity).astype(np.float32), self._matrix @ whole, self._of_tool)
 
     async def _vectors(self, words: Sequence[str]) -> Vectors:
         if len(self._heard) > _MOST_REMEMBERED:

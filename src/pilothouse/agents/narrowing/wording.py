@@ -12,6 +12,8 @@ from pilothouse.tools.names import words_of
 LONGEST = 4000
 """Characters of a request, or of a tool's description and parameters, that are searched."""
 _DEEPEST = 8
+_VALUE = re.compile(r"""(?<!\w)'[^']{0,200}'(?!\w)|"[^"]{0,200}"|(?<![!-~])(?=[!-~]*\d)[!-~]+""")
+_NAME = re.compile(r"(?<![.?!]) [A-Z][\w-]+,?(?= |[.?!]|$)")
 _WORD = re.compile(r"[a-z]{2,30}")
 _ASKING = re.compile(r"\b(please|help|need|want|like|know|tell|provide|thanks?|yes|ok|okay|hello|hi)\b", re.IGNORECASE)
 
@@ -46,6 +48,11 @@ def _parameter_texts(schema: Any, depth: int = 0) -> Iterator[str]:
 def shortened(request: str) -> str:
     """People put what they want before or after what they paste."""
     return request if len(request) <= LONGEST else f"{request[: LONGEST // 2]} {request[-LONGEST // 2 :]}"
+
+
+def without_arguments(request: str) -> str:
+    """Ids, quotations and proper names say little about which tool is meant."""
+    return _NAME.sub("", _VALUE.sub(" ", request))
 
 
 def without_asking(request: str) -> str:
