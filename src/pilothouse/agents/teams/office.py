@@ -125,9 +125,8 @@ class Office:
                 return Ticket(self.path, to, "", (), over_limit=True)
             if kind == "notification":
                 return Ticket(self.path, to, self._inboxes[to].path, (), envelope)
-            return Ticket(
-                self.path, to, scope.path, desk.callers, envelope, self.ledger.cycle(to, scope.path, desk.callers)
-            )
+            cycle = self.ledger.cycle(to, scope.path, desk.callers)
+            return Ticket(self.path, to, scope.path, desk.callers, envelope, cycle)
 
         path, ticket = self.queue(scope, new)
         if ticket.wants != to or (ticket.envelope and ticket.envelope.payload != plain(payload)):
@@ -172,9 +171,8 @@ class Office:
             return left.response
         if isinstance(stop := exception_of(left.error), Stop):
             raise stop
-        raise {TIMEOUT: RequestTimeout, "UsageError": UsageError}.get(left.error.type, MessageFailed)(
-            left.error.message
-        )
+        kind = {TIMEOUT: RequestTimeout, "UsageError": UsageError}.get(left.error.type, MessageFailed)
+        raise kind(left.error.message)
 
     async def _outcome(self, scope: Scope, path: str, ticket: Ticket, timeout: float | None) -> Left:
         asked, handle = ticket.envelope, partial(self._handle, path, ticket)
