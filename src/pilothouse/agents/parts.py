@@ -58,18 +58,18 @@ def underlying(runnable: Runnable) -> Any:
 
 def input_for(runnable: Runnable, value: Any) -> Any:
     """`value` as `runnable` can take it: an agent gets a prompt, and anything else the value itself."""
-    return (_as_message(value) or as_text(value)) if isinstance(runnable, Agent) else value
+    return (as_message(value) or as_text(value)) if isinstance(runnable, Agent) else value
 
 
 def as_text(value: Any) -> str:
     """A value as a model should read it: text as it is, a message's words, and anything else as JSON."""
-    if message := _as_message(value):
+    if message := as_message(value):
         return message.text
     stored = encode(value)
     return plain if isinstance(plain := decode(stored), str) else bytes(stored).decode()
 
 
-def _as_message(value: Any) -> Message | None:
+def as_message(value: Any) -> Message | None:
     """A run's input has been through JSON, so a message with attachments arrives as a dict."""
     if isinstance(value, dict) and value.get("role") == "user" and value.keys() <= {"role", "text", "attachments"}:
         value = decode(encode(value), Message)
@@ -96,7 +96,7 @@ class ToolPart:
         """A dict is the arguments, unless the tool has one parameter and the dict does not name it."""
         schema = self.tool.parameters
         names = list(schema.get("properties", ()))
-        value = message.text if (message := _as_message(given)) else decode(encode(given))
+        value = message.text if (message := as_message(given)) else decode(encode(given))
         if not names:
             return value if isinstance(value, dict) and schema.get("additionalProperties", True) else {}
         if isinstance(value, dict) and (len(names) > 1 or names[0] in value or not value):

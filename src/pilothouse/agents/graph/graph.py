@@ -17,7 +17,7 @@ from pilothouse.agents.graph.nodes import Each, NodeSource, as_node
 from pilothouse.agents.graph.shape import SHAPE, START, Arrow, Shape
 from pilothouse.agents.graph.state import Schema
 from pilothouse.agents.graph.walk import Walk
-from pilothouse.agents.parts import _as_message
+from pilothouse.agents.parts import as_message
 from pilothouse.errors import NotFound, UsageError
 from pilothouse.kernel.calls import Middleware
 from pilothouse.kernel.scope import Scope
@@ -118,7 +118,7 @@ class Graph(Flow):
         return result if walk.spoke else await delivered(scope, result)
 
     def _first_visit(self, given: Any) -> Visit:
-        message = _as_message(given)
+        message = as_message(given)
         plain = message.text if message else decode(encode(given))
         if self.input is None and (plain is None or isinstance(plain, dict)):
             fields = plain or {}
