@@ -1,11 +1,13 @@
 """`Toolset`: a named group of tools, which may change while it is in use."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self, TypedDict
+from typing import Any, Self, TypedDict, Unpack
 
 from pilothouse.errors import UsageError, suggest
 from pilothouse.kernel.failures import StepError, failure_of, log
@@ -21,6 +23,9 @@ LOAD_TIMEOUT = 20.0
 RETRY_SECONDS = 30.0
 """After `load` was slow to fail, turns go on without the set for this long, so that each does not wait again."""
 _SLOW = 2.0
+
+
+_Filter = tuple[re.Pattern[str], re.Pattern[str]]  # what to include, and what to exclude
 
 
 class ToolsetOptions(TypedDict, total=False):
@@ -72,16 +77,31 @@ class Toolset:
         self.failure = ""
         """Why the latest `load` failed, or "" if it did not."""
         self._fixed = tuple(one if isinstance(one, Tool) else tool(one) for one in tools)
-        self._shelf = _Shelf(self, listed(include), listed(exclude))
+        self._shelf = _Shelf(self, [(matcher(include), matcher(exclude))])
         self._rests_until = 0.0
         self._named: dict[str, None] = {}  # by its owner, for `health` to check
         self._shelf.stock(self._fixed)
         for problem in self._shelf.problems:
             raise UsageError(f'Toolset "{name}": {problem}')
-        for pattern in (*listed(exclude), *(name for rule in self.rules for name in rule.tools)):
+        self._adopt(listed(exclude), settings or {})
+
+    def _adopt(self, named: Sequence[str], settings: Mapping[str, ToolSettings | Mapping[str, Any]]) -> None:
+        for pattern in (*named, *(name for rule in self.rules for name in rule.tools)):
             self._check_known(pattern)
-        for pattern, given in (settings or {}).items():
+        for pattern, given in settings.items():
             self.configure(pattern, **from_data(ToolSettings, given).given)
+
+    def variant(self, **options: Unpack[ToolsetOptions]) -> Self:
+        """The same tools over the same connections, with these options on top of its own. This set stays as it is."""
+        include, exclude = listed(options.get("include", "*")), listed(options.get("exclude", ()))
+        twin = copy(self)
+        twin.prefix = options.get("prefix", self.prefix)
+        twin.rules += tuple(from_data(ToolRule, rule) for rule in options.get("rules", ()))
+        twin.load_timeout = seconds_of("load_timeout", options.get("load_timeout", self.load_timeout))
+        twin._named = dict(self._named)
+        twin._shelf = self._shelf.variant(twin, (matcher(include), matcher(exclude)))
+        twin._adopt((*include, *exclude), options.get("settings", {}))
+        return twin
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -177,15 +197,20 @@ class Toolset:
 class _Shelf:
     """A set's tools with its owner's settings applied. The work is done again only when either changes."""
 
-    def __init__(self, owner: Toolset, include: Sequence[str], exclude: Sequence[str]) -> None:
+    def __init__(self, owner: Toolset, filters: Sequence[_Filter]) -> None:
         self._owner = owner
-        self._include, self._exclude = matcher(include), matcher(exclude)
+        self._filters = filters
         self._settings: dict[tuple[str, str], Any] = {}  # by pattern and field, oldest first
         self._loaded: tuple[Tool, ...] = ()
         self._shaped: dict[Tool, tuple[dict[str, Any], Tool]] = {}
         self._off: set[str] = set()
         self.tools: tuple[Tool, ...] = ()
         self.problems: list[str] = []
+
+    def variant(self, owner: Toolset, further: _Filter) -> "_Shelf":
+        shelf = _Shelf(owner, [*self._filters, further])
+        shelf._arrange(self._loaded, self._settings)
+        return shelf
 
     def stock(self, loaded: tuple[Tool, ...]) -> None:
         if loaded != self._loaded:
@@ -205,7 +230,8 @@ class _Shelf:
             if (changes := wanted.pop(one.name, None)) is None:
                 problems.append(f'It has two tools called "{one.name}". Rename one.')
                 continue
-            if not changes.pop("enabled", True) or self._exclude.match(one.name) or not self._include.match(one.name):
+            passes = all(include.match(one.name) and not exclude.match(one.name) for include, exclude in self._filters)
+            if not changes.pop("enabled", True) or not passes:
                 off.add(one.name)
             before = self._shaped.get(one)
             shaped[one] = before if before and before[0] == changes else (changes, self._shape(one, changes))
