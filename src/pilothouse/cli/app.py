@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pilothouse.cli import approvals, audit, knowledge, mcp, runs, tools
+from pilothouse.cli import approvals, audit, db as database, knowledge, mcp, runs, tools
 from pilothouse.cli.exits import Exit
 from pilothouse.cli.options import (
     AgentName,
@@ -136,3 +136,4 @@ app.add_typer(audit.app, name="audit")
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(tools.app, name="tools")
 app.add_typer(mcp.app, name="mcp")
+app.add_typer(database.app, name="db")

@@ -70,6 +70,12 @@ class Branched(Fact):
     by: str
 
 
+class Duplicated(Fact):
+    """The run is also in another database, where it may have done more. So it asks before each write."""
+
+    reason: str
+
+
 class Undone(Fact):
     """The conversation was rolled back past this run, so later runs do not see it."""
 
@@ -202,9 +208,43 @@ class Degraded(Fact):
 
 
 class Rated(Fact):
-    score: float
+    """A label on the run, or on what its path names: a step, or "answer". It replaces its author's earlier one."""
+
+    score: float | None
     by: str
     comment: str = ""
+    scores: dict[str, float] = {}  # by dimension
+    tags: tuple[str, ...] = ()
+    correction: Raw = ABSENT  # what should have been said or called
+    model: bool = False  # `by` is a model
+    end_user: bool = False  # `by` is not staff
+
+
+class Ranked(Fact):
+    """Alternatives to one another, the best first. Each of those runs has this event."""
+
+    order: tuple[str, ...]
+    by: str
+    model: bool = False
+    end_user: bool = False
+
+
+class Reviewed(Fact):
+    """Staff accepted or declined a correction that an end user or a model had proposed."""
+
+    correction: str  # its id
+    accepted: bool
+    by: str
+
+
+class Imported(Fact):
+    """The run was not executed here: its calls were read from a log, and have no steps."""
+
+    by: str
+    instructions: str = ""  # these two are digests of shared texts
+    tools: str = ""
+    greeting: str = ""  # what the assistant said before the conversation's first message
+    unweighted: tuple[str, ...] = ()  # the model calls that the log marked as not to be learnt
 
 
 class Erased(Fact):
@@ -234,6 +274,10 @@ _TYPES = (
     Forked,
     Branched,
     Undone,
+    Duplicated,
+    Ranked,
+    Reviewed,
+    Imported,
 )
 KINDS: dict[type[Fact], str] = {kind: kind.__name__.lower() for kind in _TYPES}
 _READERS = {name: msgspec.json.Decoder(kind).decode for kind, name in KINDS.items()}

@@ -14,6 +14,7 @@ from pilothouse.kernel.facts import (
     Claimed,
     Decided,
     Degraded,
+    Duplicated,
     Fact,
     Finished,
     Forked,
@@ -84,6 +85,7 @@ class Record:
         self.degraded: Degraded | None = None
         self.tainted: Tainted | None = None
         self.forked: Forked | None = None
+        self.duplicated: Duplicated | None = None
         self.undone: Undone | None = None
         self._worker = ""
         self._views: dict[type, tuple[Any, int]] = {}
@@ -124,6 +126,8 @@ class Record:
             self.forked = fact
         elif type(fact) is Undone:
             self.undone = fact
+        elif type(fact) is Duplicated:
+            self.duplicated = fact
 
     def _finish(self, fact: Finished) -> None:
         """The first outcome of a step's latest start counts. Any other stays in the journal for the audit."""

@@ -13,7 +13,7 @@ from pilothouse.kernel.effort import Effort
 from pilothouse.kernel.execution import Execution
 from pilothouse.kernel.facts import ANYONE, EFFECTS, Effect, Failure, Finished, Opened, Rule, Started
 from pilothouse.kernel.failures import TIMEOUT, failure_of
-from pilothouse.kernel.record import Record, doubt_path, path_of
+from pilothouse.kernel.record import Record, doubt_path, parent_of, path_of
 from pilothouse.kernel.values import ABSENT, decode, encode
 
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ async def perform(scope: "Scope", path: str, step: Step, *, settle_only: bool = 
     execution = scope.execution
     record = execution.record
     if (started := record.started.get(path)) is None:
-        if record.forked and step.kind == "step" and step.effect != "read" and not await _allowed(scope, path, step):
-            return Finished(error=Failure("Rejected", f"A person did not let the fork run {step.name}.", refused=True))
+        if (record.forked or record.duplicated) and step.effect != "read" and not await _allowed(scope, path, step):
+            return Finished(error=Failure("Rejected", f"A person did not let {step.name} run.", refused=True))
         scope.before_new(step.name)
     elif isinstance(step.input, Raw) and not settle_only:
         scope.expect(path, started, step.name, step.input)
@@ -101,15 +101,24 @@ async def perform(scope: "Scope", path: str, step: Step, *, settle_only: bool = 
 
 
 async def _allowed(scope: "Scope", path: str, step: Step) -> bool:
-    """A fork asks before a write that may be a repeat. A tool call asks along with its other approvals."""
+    """Ask before a write that may be a repeat of another run's."""
     record, wait = scope.record, path_of(path, "approval", 0)
-    if not (reason := record.forked and record.forked.objection(step.name)):
+    if not (reason := _objection(record, path, step)):
         return True
     asked = Opened("approval", step.name, step.input if isinstance(step.input, Raw) else ABSENT, reason, tag=path)
     if recorded := record.opened.get(wait):
         scope.expect(wait, recorded, asked.name, asked.input)
     await scope.execution.wait(wait, asked)
     return record.decided[wait].decision == "approve"
+
+
+def _objection(record: Record, path: str, step: Step) -> str:
+    if record.duplicated:
+        approval = record.decided.get(path_of(parent_of(path), "approval", 0))
+        if approval is None or approval.seq < record.duplicated.seq or approval.expired:
+            return f"{record.duplicated.reason} Check that {step.name} has not run."
+    # In a fork, a tool call asks along with its other approvals.
+    return record.forked.objection(step.name) if record.forked and step.kind == "step" else ""
 
 
 async def _try(execution: Execution, path: str, step: Step, before: Started | None) -> None:
@@ -123,8 +132,7 @@ async def _try(execution: Execution, path: str, step: Step, before: Started | No
     given = step.input if isinstance(step.input, Raw) else step.input()
     context = Context(execution.record, path, key)
     started = Started(step.name, step.kind, effect, given, attempt, step.tag, key)
-    if execution.stand_in:
-        recorded = execution.stand_in(path, started)
+    if execution.stand_in and (recorded := execution.stand_in(path, started)):
         execution.append(path, started)
         execution.append(path, recorded)
         return

@@ -35,9 +35,17 @@ class Database(ABC):
     @abstractmethod
     def migrate(self) -> None: ...
 
-    @abstractmethod
+    @property
+    def key_file(self) -> Path:
+        return home() / "journal.key"
+
     def key(self) -> str:
         """The chain's key when the environment gives none."""
+        return stored_key(self.key_file)
+
+    def in_use(self) -> bool:
+        """Whether another worker has it open."""
+        return False
 
     def connect_writer(self) -> sa.Connection:
         return self.engine.connect()
@@ -111,19 +119,30 @@ class Sqlite(Database):
     def migrate(self) -> None:
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with self._lock("schema"):
-            if not self.file.exists():
-                self.file.touch(0o600)
+            self.prepare()
             with self.engine.connect() as connection:
                 if migrations.revision(connection) == schema.REVISION:
                     return
-                connection.exec_driver_sql(f"PRAGMA page_size={PAGE_SIZE}")
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 migrations.upgrade(connection)
                 connection.commit()
 
-    def key(self) -> str:
-        return stored_key(Path(f"{self.file}.key"))
+    def prepare(self) -> None:
+        """Make the file, for its owner alone, if there is none."""
+        if not self.file.exists() or not self.file.stat().st_size:
+            self.file.touch(0o600)
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql(f"PRAGMA page_size={PAGE_SIZE}")
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+
+    @property
+    def key_file(self) -> Path:
+        return Path(f"{self.file}.key")
+
+    def in_use(self) -> bool:
+        with self.engine.connect() as connection:
+            return any(self.is_alive(connection, lock.stem) for lock in self._locks.glob("*.lock"))
 
     def connect_writer(self) -> sa.Connection:
         if not self._presence.is_locked:
@@ -190,8 +209,12 @@ class Postgres(Database):
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_lock_number("schema"))))
             migrations.upgrade(connection)
 
-    def key(self) -> str:
-        return stored_key(home() / "journal.key")
+    def in_use(self) -> bool:
+        here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        with self.engine.connect() as connection:
+            return bool(
+                connection.exec_driver_sql(f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND {here}").first()
+            )
 
     def connect_writer(self) -> sa.Connection:
         connection = self.engine.connect()
@@ -228,7 +251,10 @@ def _lock_number(name: str) -> sa.ColumnElement[int]:
     return sa.literal(int.from_bytes(digest, signed=True), sa.BigInteger)
 
 
-def _choose(url: str) -> Database:
+def choose(url: str | None) -> Database:
+    """The database at `url`, or the default one. Nothing is opened yet."""
+    if url is None:
+        return Sqlite(home() / "runs.db")
     if url in ("memory:", "sqlite://", "sqlite:///:memory:"):
         return Memory()
     if url.startswith("sqlite:///") and (file := url.removeprefix("sqlite:///")):
@@ -245,7 +271,7 @@ def _choose(url: str) -> Database:
 
 def open_database(url: str | None) -> tuple[Database, Chain]:
     """Open the database at `url`, or the default one, with its tables up to date."""
-    database = Sqlite(home() / "runs.db") if url is None else _choose(url)
+    database = choose(url)
     try:
         database.migrate()
         return database, Chain(os.environ.get(KEY_VARIABLE) or database.key())

@@ -53,6 +53,12 @@ class Store:
         self.submit(work, from_any_thread(loop, partial(resolve, committed)), flush=flush)
         return await committed
 
+    def write_now(self, work: Work[T]) -> T:
+        """`write`, for a thread that may block."""
+        committed: Future[T] = Future()
+        self.submit(work, partial(resolve, committed), flush=True)
+        return committed.result()
+
     async def read(self, work: Work[T]) -> T:
         if not self.database.shared:
             return await self.write(work)
@@ -61,9 +67,7 @@ class Store:
     def read_now(self, work: Work[T]) -> T:
         """`read`, for a thread that may block."""
         if not self.database.shared:  # its one connection is the writer's
-            read: Future[T] = Future()
-            self.submit(work, partial(resolve, read), flush=False)
-            return read.result()
+            return self.write_now(work)
         try:
             with self.database.engine.connect() as connection:
                 return work(connection)

@@ -15,19 +15,22 @@ def revision(connection: sa.Connection) -> str | None:
     return found
 
 
-def upgrade(connection: sa.Connection) -> None:
-    """Apply what is missing, inside the caller's transaction. The caller keeps other processes out."""
-    found = revision(connection)
-    if found == REVISION:
-        return
+def check_readable(found: str | None) -> None:
     if found is not None and found > REVISION:
         raise StorageError(
             f"This database has schema {found}, from a newer Pilothouse; this one reads up to {REVISION}. "
             "Upgrade Pilothouse."
         )
+
+
+def upgrade(connection: sa.Connection, to: str = REVISION) -> None:
+    """Apply what is missing, inside the caller's transaction. The caller keeps other processes out."""
+    if (found := revision(connection)) == to:
+        return
+    check_readable(found)
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, to)
