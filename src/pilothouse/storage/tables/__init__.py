@@ -4,6 +4,17 @@ A column with `info={"erase": True}` names a user, and its rows are deleted when
 """
 
 from pilothouse.storage.schema import metadata
-from pilothouse.storage.tables import access, catalog, connections, knowledge, memory, service, teams
+from pilothouse.storage.tables import access, catalog, connections, evals, feedback, knowledge, memory, service, teams
 
-__all__ = ["access", "catalog", "connections", "knowledge", "memory", "metadata", "service", "teams"]
+__all__ = [
+    "access",
+    "catalog",
+    "connections",
+    "evals",
+    "feedback",
+    "knowledge",
+    "memory",
+    "metadata",
+    "service",
+    "teams",
+]
