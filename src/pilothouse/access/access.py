@@ -1,5 +1,8 @@
 """`Access`: from a credential to a `Caller`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 from pilothouse.access.caller import Caller, Unauthenticated
 from pilothouse.access.credentials import Credentials
 from pilothouse.access.issuers import Issuers
@@ -10,6 +13,7 @@ from pilothouse.access.users import Users
 from pilothouse.storage.store import Store
 
 KEY_PER_MINUTE = 120_000
+FAILURES_PER_MINUTE = 20
 
 
 class Access:
@@ -22,6 +26,7 @@ class Access:
         self.issuers = Issuers(self.ledger, self.users)
         self.secrets = Secrets(self.ledger)
         self.rates = Rates()
+        self._failures = Rates("failed sign-ins")
 
     async def identify(self, text: str | None) -> Caller:
         """Whoever bears this key, session or end user's token, with the roles that they have now."""
@@ -36,8 +41,24 @@ class Access:
         roles = frozenset(user.roles).intersection(allowed)
         return Caller(user.name, roles, "key" if found.kind == "key" else "session", found.id, found.limits)
 
-    async def authenticate(self, text: str | None) -> Caller:
-        """`identify`, for a request: it counts towards the caller's rate limit."""
-        caller = await self.identify(text)
+    @contextmanager
+    def attempt(self, address: str) -> Iterator[None]:
+        """Around a sign-in. After too many failures from one address, the rest are refused untried."""
+        self._failures.check(address, FAILURES_PER_MINUTE)
+        try:
+            yield
+        except Unauthenticated:
+            self._failures.take(address, FAILURES_PER_MINUTE)
+            raise
+
+    async def authenticate(self, text: str | None, address: str = "") -> Caller:
+        """`identify`, for a request: it counts towards the caller's rate limit.
+
+        Only a key that a person chose can be guessed, so only such a key is an `attempt`. Otherwise anyone could
+        lock out all who share their address.
+        """
+        guessable = bool(text) and not (text or "").startswith(("ph_key_", "ph_session_", "eyJ"))
+        with self.attempt(address) if guessable else nullcontext():
+            caller = await self.identify(text)
         self.rates.take((caller.credential, caller.user), caller.limits.per_minute or KEY_PER_MINUTE)
         return caller

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pilothouse.cli import approvals, audit, db as database, knowledge, mcp, runs, tools
+from pilothouse.cli import approvals, audit, config, db as database, knowledge, mcp, runs, serve, tools
 from pilothouse.cli.exits import Exit
 from pilothouse.cli.options import (
     AgentName,
@@ -130,10 +130,12 @@ async def doctor(
     return Exit.OK if healthy else Exit.ERROR
 
 
+app.command()(serve.serve)
 app.add_typer(runs.app, name="runs")
 app.add_typer(approvals.app, name="approvals")
 app.add_typer(audit.app, name="audit")
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(tools.app, name="tools")
+app.add_typer(config.app, name="config")
 app.add_typer(mcp.app, name="mcp")
 app.add_typer(database.app, name="db")

@@ -31,6 +31,12 @@ async def open_wait(worker: Worker, wait_id: str) -> WaitRow:
 
 
 async def deliver(worker: Worker, row: WaitRow, decided: Decided) -> Run:
+    await enter(worker, row, decided)
+    return await worker.drive(row.run.no)
+
+
+async def enter(worker: Worker, row: WaitRow, decided: Decided) -> None:
+    """Put a decision on the disk, if its maker may decide. The run is then queued."""
     store, wait, no = worker.store, worker.wait(row), row.run.no
     roles = await worker.roles_of(decided.by if wait.rule.role else None)
     if objection := wait.objection(decided.decision, decided.by, roles):
@@ -39,4 +45,3 @@ async def deliver(worker: Worker, row: WaitRow, decided: Decided) -> Run:
         raise NotAllowed(f"{decided.by} cannot decide {wait.id}: {objection}.")
     if not await store.write(lambda db: store.changes.decide(db, no, wait.id, facts.letter(wait.path, decided))):
         raise _too_late(wait.id)
-    return await worker.drive(no)

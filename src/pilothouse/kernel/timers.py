@@ -5,6 +5,7 @@ import time
 from contextvars import Context
 from typing import TYPE_CHECKING
 
+from pilothouse.errors import DatabaseFailed
 from pilothouse.kernel import facts
 from pilothouse.kernel.facts import Decided, Opened
 
@@ -17,6 +18,7 @@ class Timers:
         self._worker = worker
         self._due = float("inf")
         self._alarm: asyncio.TimerHandle | None = None
+        self._missed = False
 
     def set(self, due: float) -> None:
         if due < self._due:
@@ -31,14 +33,28 @@ class Timers:
 
     def _ring(self) -> None:
         self.cancel()
-        self._worker.in_background(self.expire_due())
+        self._worker.in_background(self._rung())
+
+    async def _rung(self) -> None:
+        try:
+            await self.expire_due()
+        except DatabaseFailed:
+            self._missed = True
+            self._worker.outages.stopped()
+            raise
+
+    def ring_again(self) -> None:
+        """The database is back. Make up for an alarm that rang while it was not."""
+        if self._missed:
+            self._missed = False
+            self._ring()
 
     async def expire_due(self) -> None:
         """End every wait whose time has come, and go on with the runs that this worker has the code for."""
         worker = self._worker
         due, following = await worker.store.read(lambda db: worker.store.queries.due_waits(db, time.time()))
         for row in due:
-            if worker.roster.get(row.run.no, row.run.runnable):
+            if await worker.code_for(row.run):
                 await self.expire(row.run.no, row.id, facts.from_entry(row.entry))
                 worker.drive(row.run.no)
         if following is not None:

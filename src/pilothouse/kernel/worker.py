@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from pilothouse.errors import LeaseLost, NotFound, UsageError
+from pilothouse.errors import DatabaseFailed, LeaseLost, NotFound, UsageError
 from pilothouse.kernel import facts
 from pilothouse.kernel.execution import Execution
 from pilothouse.kernel.facts import Accepted, Opened, Released
 from pilothouse.kernel.failures import log
 from pilothouse.kernel.intake import Placed
 from pilothouse.kernel.monitors import Feed, current_run
+from pilothouse.kernel.outages import Outages
 from pilothouse.kernel.past import Past
 from pilothouse.kernel.record import Record, parent_of
 from pilothouse.kernel.roster import Roster
@@ -36,6 +37,7 @@ POLL_SECONDS = 0.05
 DRAIN_SECONDS = 8.0
 MOST_THREADS = 256
 
+RolesOf = Callable[[str | None], Awaitable[frozenset[str]]]
 Driven = tuple[Placed, asyncio.Task[Run]]
 Stored = tuple[Placed, Record | None, dict[str, Any]]
 """What became of a request, with what a `Claim` needs if its run may start at once."""
@@ -57,12 +59,7 @@ class Claim(NamedTuple):
 class Worker:
     new_execution: Callable[["Worker", Lease, Record, dict[str, Any]], Execution] = Execution
 
-    def __init__(
-        self,
-        store: "Store",
-        roster: Roster,
-        roles_of: Callable[[str | None], Awaitable[frozenset[str]]],
-    ) -> None:
+    def __init__(self, store: "Store", roster: Roster, roles_of: RolesOf) -> None:
         self.roles_of = roles_of
         self.feeds: list[Feed] = []
         self.store = store
@@ -70,6 +67,7 @@ class Worker:
         self.roster = roster
         self.strays = Strays(store, self._outcome_arrived)
         self.timers = Timers(self)
+        self.outages = Outages(self)
         self.past = Past(store)
         self.thread_slots = asyncio.Semaphore(MOST_THREADS)
         self._executions: dict[int, Execution] = {}
@@ -84,6 +82,14 @@ class Worker:
         from pilothouse.storage.accounts import Accounts
 
         return Accounts(self.store.database)
+
+    @property
+    def driving(self) -> int:
+        """How many runs it is executing, following or keeping in line."""
+        return len(self._drivers)
+
+    def drives(self, no: int) -> bool:
+        return no in self._drivers
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -142,6 +148,9 @@ class Worker:
             if run.ended or (self.roster.resolver and run.labels):
                 self.roster.forget(no)
             return run
+        except DatabaseFailed:
+            self.outages.stopped(no)
+            raise
         finally:
             del self._drivers[no], self._stirred[no]
 
@@ -216,7 +225,7 @@ class Worker:
                 store.give_up(no)
         assert released is not None
         waits = await self.open_waits(no) if released.status in PARKED else []
-        if released.status == "waiting" and not waits:  # another process has decided already
+        if released.status == "waiting" and not waits and no in self._stirred:  # another process has decided already
             self._stirred[no].set()
         read = self.roster.reader(no, record.accepted.runnable)
         return Run.of(record, released.status, waits, read, cause=execution.cause)
@@ -310,6 +319,7 @@ class Worker:
         """Hand every run back as queued, give started writes a little time, and close the store."""
         self._closing = True
         self.timers.cancel()
+        self.outages.cancel()
         for execution in self._executions.values():
             execution.halt(Released("queued", "Its runtime was closed."))
         try:
@@ -318,6 +328,7 @@ class Worker:
             await self.strays.settle(None, DRAIN_SECONDS)
         finally:
             self.timers.cancel()
+            self.outages.cancel()
             self.strays.cancel()
             await asyncio.sleep(0)
             await asyncio.gather(*(feed.close() for feed in self.feeds))

@@ -74,6 +74,13 @@ class Queries:
             query = query.where(runs.c.status.in_(statuses))
         return [self._run(db, row) for row in db.execute(query.order_by(runs.c.no.desc()).limit(limit)).all()]
 
+    def unattended(self, db: Connection, now: float) -> list[RunRow]:
+        """The runs that have work to do and no live worker, oldest first."""
+        ours = (sa.func.coalesce(runs.c.owner, "") == self._database.worker) & (runs.c.lease_until > now)
+        query = sa.select(runs).where(runs.c.status.in_(("queued", "running")), ~ours)
+        found = (self._run(db, row) for row in db.execute(query).all())
+        return sorted((row for row in found if not row.attended), key=lambda row: row.no)
+
     def entries(self, db: Connection, no: int, after: int = 0) -> list[Entry]:
         return list(starmap(Entry, self._entries.run(db, {"no": no, "after": after})))
 
@@ -113,10 +120,12 @@ class Queries:
     def wait(self, db: Connection, wait_id: str) -> WaitRow | None:
         return next(iter(self._waits(db, _WAITS.where(waits.c.id == wait_id))), None)
 
-    def open_waits(self, db: Connection, no: int | None = None, limit: int | None = None) -> list[WaitRow]:
+    def open_waits(
+        self, db: Connection, no: int | None = None, limit: int | None = None, *only: sa.ColumnElement[bool]
+    ) -> list[WaitRow]:
         """The oldest first, of one run or of all."""
         query = _WAITS.where(waits.c.open) if no is None else _WAITS.where(waits.c.run == no, waits.c.open)
-        return self._waits(db, query.order_by(waits.c.run, waits.c.seq).limit(limit))
+        return self._waits(db, query.where(*only).order_by(waits.c.run, waits.c.seq).limit(limit))
 
     def due_waits(self, db: Connection, now: float) -> tuple[list[WaitRow], float | None]:
         """The open waits whose time has come, and when the next one's will."""

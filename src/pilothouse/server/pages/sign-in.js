@@ -1,0 +1,27 @@
+const find = (selector) => document.querySelector(selector);
+
+async function signIn(secret) {
+  const response = await fetch("v1/sign-in", {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ secret }),
+  });
+  if (response.ok) location.replace("./");
+  else find("p").textContent = (await response.json()).error.message;
+}
+
+if (navigator.language.startsWith("zh")) {
+  document.documentElement.lang = "zh-CN";
+  for (const element of document.querySelectorAll("[data-zh]")) element.textContent = element.dataset.zh;
+}
+
+find("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  signIn(find("input").value.trim());
+});
+
+const token = location.hash.slice(1);
+history.replaceState(null, "", location.pathname);
+if (token) await signIn(token);
+else if ((await fetch("v1/me")).ok) location.replace("./");
+find("a").hidden = !(await (await fetch("v1/sign-in")).json()).single_sign_on;

@@ -1,0 +1,65 @@
+"""The server process: uvicorn, with a stop that lets runs finish first."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from signal import SIGINT, SIGTERM, signal
+from threading import current_thread, main_thread
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from pilothouse.errors import UsageError
+from pilothouse.service.platform import DRAIN_SECONDS, Platform
+
+_CLOSING_SECONDS = 3
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 picks a free one."""
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=4096
+        )
+    except (OSError, OverflowError) as error:
+        raise UsageError(f"Cannot listen on {host}:{port}: {error}. Choose another --port or --host.") from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = "localhost" if host in ("0.0.0.0", "::") else host
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+class Server(uvicorn.Server):
+    """While it drains it still answers, so that a load balancer sees /readyz fail. There is no access log."""
+
+    def __init__(self, app: ASGIApp, platform: Platform, drain_seconds: float = DRAIN_SECONDS) -> None:
+        super().__init__(
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                backlog=4096,
+                timeout_keep_alive=75,  # longer than the usual proxy's, which would otherwise reuse a closed connection
+                timeout_graceful_shutdown=_CLOSING_SECONDS,
+            )
+        )
+        self._platform = platform
+        self._drain_seconds = drain_seconds
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await self._platform.drain(self._drain_seconds)
+        await super().shutdown(sockets)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Unlike uvicorn's, it does not raise the signal again: a drained server has succeeded."""
+        stops = (SIGINT, SIGTERM) if current_thread() is main_thread() else ()
+        before = {number: signal(number, self.handle_exit) for number in stops}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal(number, handler)

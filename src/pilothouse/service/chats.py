@@ -1,0 +1,106 @@
+"""The index of conversations with assistants, and who may reach one."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic_core import from_json
+
+from pilothouse.access import Caller, Forbidden, Permission
+from pilothouse.access.ledger import moment
+from pilothouse.errors import NotFound
+from pilothouse.storage.prepared import Prepared
+from pilothouse.storage.schema import events, runs
+from pilothouse.storage.store import Store
+from pilothouse.storage.tables.service import chats
+
+DOCUMENT = "\n\n<document "
+"""In a run's input, what follows this was uploaded, not typed."""
+_TITLE = 100
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """While `handed_off` is set, staff have the conversation and the model is silent. `staff` replied last."""
+
+    id: str
+    user: str
+    assistant: str
+    scene: str
+    created: datetime
+    updated: datetime
+    handed_off: datetime | None = None
+    staff: str | None = None
+    title: str = ""
+
+
+def start_of_input(run: Any) -> sa.ScalarSelect[str]:
+    """The start of a run's first event, for `preview`: its input may hold megabytes of images."""
+    first = sa.select(sa.func.substr(events.c.body, 1, 900)).where(events.c.run == run, events.c.seq == 1)
+    return first.scalar_subquery()
+
+
+def preview(start: str | None) -> str:
+    """The first words of a run's input."""
+    given = from_json(start, allow_partial="trailing-strings").get("input", "") if start else ""
+    text = given.get("text", "") if isinstance(given, dict) else given
+    return text.partition(DOCUMENT)[0][:_TITLE] if isinstance(text, str) else ""
+
+
+_FIRST_RUN = sa.select(runs.c.no).where(runs.c.conversation == chats.c.id).order_by(runs.c.no).limit(1)
+TITLED = sa.select(chats, start_of_input(_FIRST_RUN.correlate(chats).scalar_subquery()).label("start"))
+_BY_ID = sa.select(chats).where(chats.c.id == sa.bindparam("id"))
+
+
+def conversation_of(row: Any) -> Conversation:
+    times = moment(row.created), moment(row.updated), row.handed_off and moment(row.handed_off)
+    title = preview(getattr(row, "start", None))
+    return Conversation(row.id, row.user, row.assistant, row.scene, *times, row.staff, title)
+
+
+def owns(caller: Caller, user: str | None, assistant: str, scene: str) -> bool:
+    return caller.user == user and caller.may(Permission.CHAT) and caller.limits.reaches(assistant, scene)
+
+
+def check_reach(caller: Caller, own: bool, staff: Permission | None, missing: str) -> None:
+    """Let through the owner, and anyone with `staff`. Whoever may not even read it is not told that it exists."""
+    if own or (staff and caller.may(staff)):
+        return
+    if not caller.may(Permission.READ_RUNS):
+        raise NotFound(missing)
+    if staff is None:
+        raise Forbidden("Only the user whose conversation it is can do this.")
+    caller.require(staff)
+
+
+class Chats:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        touch = store.database.insert(chats)
+        self._touch = Prepared(
+            touch.on_conflict_do_update(index_elements=["id"], set_={"updated": touch.excluded.updated}),
+            store.database.engine.dialect,
+            column_keys=["id", "user", "assistant", "scene", "created", "updated"],
+        )
+
+    async def find(self, caller: Caller, id: str, staff: Permission | None = None, *, titled: bool = False) -> Any:
+        """The row of a conversation that is the caller's own, or anyone's if the caller has `staff`."""
+        query = TITLED.where(chats.c.id == sa.bindparam("id")) if titled else _BY_ID
+        row = await self._store.read(lambda db: db.execute(query, {"id": id}).first()) if id.isprintable() else None
+        missing = f"There is no conversation {id!r:.80}."
+        if row is None:
+            raise NotFound(missing)
+        check_reach(caller, owns(caller, row.user, row.assistant, row.scene), staff, missing)
+        return row
+
+    def touch(self, id: str, user: str, assistant: str, scene: str) -> None:
+        """Add a conversation, or bring it to the top. It is written ahead of the next write, in the same commit."""
+        now = time.time()
+        row = {"id": id, "user": user, "assistant": assistant, "scene": scene, "created": now, "updated": now}
+        self._store.submit(lambda db: self._touch.run_many(db, [row]), lambda *_: None, flush=False)
+
+    async def change(self, id: str, *only_if: sa.ColumnElement[bool], **values: Any) -> bool:
+        update = chats.update().where(chats.c.id == id, *only_if).values(values)
+        return bool(await self._store.write(lambda db: db.execute(update).rowcount))

@@ -1,0 +1,150 @@
+"""Conversations with assistants: beginning, listing, reading and steering them."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from pilothouse.access import Caller, Permission
+from pilothouse.errors import Conflict
+from pilothouse.kernel.record import Record
+from pilothouse.service.assistants import Assistants
+from pilothouse.service.chats import TITLED, Chats, Conversation, conversation_of
+from pilothouse.service.core import Core
+from pilothouse.service.messages import Messages
+from pilothouse.service.paging import FIRST, Number, Page, Paging, Word
+from pilothouse.service.pulse import Pulse
+from pilothouse.service.turns import Turn
+from pilothouse.service.viewing import Update, Updates, Viewer, is_own
+from pilothouse.storage.rows import RunRow
+from pilothouse.storage.schema import runs
+from pilothouse.storage.tables.service import chats
+
+WATCHED_TURNS = 20
+
+
+class Conversations:
+    """A user reaches their own. Staff who read runs can read anyone's, but nobody speaks as another."""
+
+    def __init__(
+        self, core: Core, index: Chats, viewer: Viewer, assistants: Assistants, messages: Messages, pulse: Pulse
+    ) -> None:
+        self._core = core
+        self._store = core.store
+        self._chats = index
+        self._viewer = viewer
+        self._assistants = assistants
+        self._pulse = pulse
+        self.send, self.stream = messages.send, messages.stream
+
+    async def create(
+        self, caller: Caller, assistant: str, *, scene: str | None = None, key: str | None = None
+    ) -> Conversation:
+        """The same `key` gives the same user the same conversation with that assistant."""
+        scene = await self._assistants.scene(caller, assistant, scene)
+        id = self._core.new_id("conv", caller, key and f"{assistant} {key}")
+        self._chats.touch(id, caller.user, assistant, scene)
+        await self._store.write(lambda db: None)
+        return await self.get(caller, id)
+
+    async def get(self, caller: Caller, id: str) -> Conversation:
+        return conversation_of(await self._chats.find(caller, id, Permission.READ_RUNS, titled=True))
+
+    async def page(
+        self,
+        caller: Caller,
+        paging: Paging = FIRST,
+        *,
+        everyone: bool = False,
+        user: str | None = None,
+        assistant: str | None = None,
+        scene: str | None = None,
+    ) -> Page[Conversation]:
+        """The caller's own, the latest first; for staff, another `user`'s or those of `everyone`."""
+        user = user if everyone or user is not None else caller.user
+        if user != caller.user or not caller.may(Permission.READ_RUNS):
+            caller.require(Permission.CHAT if user == caller.user else Permission.READ_RUNS)
+        equal = {"user": user, "assistant": assistant, "scene": scene}
+        query = TITLED.where(*(chats.c[name] == it for name, it in equal.items() if it is not None), *_reached(caller))
+        if place := paging.place(tuple[float, Word]):
+            query = query.where(sa.tuple_(chats.c.updated, chats.c.id) < place)
+        query = query.order_by(chats.c.updated.desc(), chats.c.id.desc()).limit(paging.fetch)
+        rows = await self._store.read(lambda db: db.execute(query).all())
+        return paging.page(rows, lambda row: (row.updated, row.id), conversation_of)
+
+    async def turns(self, caller: Caller, id: str, paging: Paging = FIRST) -> Page[Turn]:
+        """The latest turns, in the order they were said; `next` leads to earlier ones. Undone ones are left out."""
+        await self._chats.find(caller, id, Permission.READ_RUNS)
+        found = await self._store.read(lambda db: _latest(db, id, paging.place(Number), paging.fetch))
+        page = paging.page(found, lambda row: row.no, lambda row: row.no)
+        return Page([turn for turn in await self._turns(caller, page.items[::-1]) if not turn.undone], page.next)
+
+    async def watch(self, caller: Caller, id: str) -> Updates:
+        """The "conversation", and each of its latest turns as "run": now, and whenever it changes, without end."""
+        conversation, seen = None, dict[int, tuple[Any, ...]]()
+        with self._pulse.listen(id) as news:
+            while True:
+                news.clear()
+                if conversation != (conversation := await self.get(caller, id)):
+                    yield Update("conversation", conversation)
+                rows = await self._store.read(lambda db: _latest(db, id, None, WATCHED_TURNS))
+                before, seen = seen, {row.no: (row.seq, row.status) for row in reversed(rows)}
+                for turn in await self._turns(caller, [no for no in seen if seen[no] != before.get(no)]):
+                    yield Update("run", turn)
+                await news.wait()
+
+    async def _turns(self, caller: Caller, numbers: list[int]) -> list[Turn]:
+        queries, staff = self._store.queries, caller.may(Permission.READ_RUNS)
+
+        def read(db: sa.Connection) -> list[tuple[RunRow, Record]]:
+            rows = [queries.run(db, no) for no in numbers]
+            return [(row, Record(row.id, queries.entries(db, row.no))) for row in rows]
+
+        return [
+            await self._viewer.shown(caller, row, record)
+            for row, record in await self._store.read(read)
+            if staff or is_own(caller, row.user, record.accepted.labels)
+        ]
+
+    async def switch_scene(self, caller: Caller, id: str, scene: str) -> Conversation:
+        """For the messages that follow. The history stays."""
+        chat = await self._chats.find(caller, id)
+        await self._chats.change(id, scene=await self._assistants.scene(caller, chat.assistant, scene))
+        self._pulse.tell(id)
+        return await self.get(caller, id)
+
+    async def stop(self, caller: Caller, id: str) -> list[Turn]:
+        """Cancel what is running or queued. A run that waits for a person stays."""
+        await self._chats.find(caller, id, Permission.STEER_RUNS)
+        rows = await self._core.runtime.runs(conversation=id, status=("queued", "running"), limit=None)
+        for row in rows:
+            await self._core.runtime.cancel(row.id, by=caller.user)
+        return await self._turns(caller, [row.no for row in reversed(rows)])
+
+    async def roll_back(
+        self, caller: Caller, id: str, to: str | None, *, reason: str = "", compensate: bool = False
+    ) -> list[str]:
+        """Make the run `to` the last turn, or with None empty the conversation. Returns the runs that are undone."""
+        chat = await self._chats.find(caller, id, Permission.STEER_RUNS)
+        if compensate:
+            caller.require(Permission.STEER_RUNS)
+        if chat.handed_off is not None:
+            raise Conflict("A person has this conversation now, so it cannot be rolled back.")
+        done = await self._core.runtime.rollback(id, to=to, by=caller.user, reason=reason, compensate=compensate)
+        return list(done.undone)
+
+
+def _latest(db: sa.Connection, conversation: str, before: int | None, limit: int) -> list[Any]:
+    query = sa.select(runs.c.no, runs.c.seq, runs.c.status).where(runs.c.conversation == conversation)
+    query = query if before is None else query.where(runs.c.no < before)
+    return list(db.execute(query.order_by(runs.c.no.desc()).limit(limit)))
+
+
+def _reached(caller: Caller) -> list[sa.ColumnElement[bool]]:
+    """`Limits.reaches`, for a query."""
+    limits, conditions = caller.limits, list[sa.ColumnElement[bool]]()
+    if limits.assistants is not None:
+        conditions.append((chats.c.assistant + "").in_(limits.assistants))
+    if limits.scenes is not None:
+        under = (sa.func.substr(chats.c.scene + "/", 1, len(it) + 1) == f"{it}/" for it in limits.scenes)
+        conditions.append(sa.or_(sa.false(), *under))
+    return conditions

@@ -1,0 +1,155 @@
+"""`Platform`: everything that a caller can do, on one database. Every face calls only this."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Self, cast
+
+import sqlalchemy as sa
+
+from pilothouse.access import Access, Caller, Permission
+from pilothouse.access.sign_on import Provider, SignOn
+from pilothouse.agents.flow import Flow
+from pilothouse.catalog import FILE, Catalog
+from pilothouse.kernel.facts import Accepted
+from pilothouse.kernel.runnable import Runnable
+from pilothouse.kernel.runtime import Runtime
+from pilothouse.models import keys
+from pilothouse.oversight.telemetry.metrics import Prometheus
+from pilothouse.service.assistants import Assistants
+from pilothouse.service.auditing import Auditing
+from pilothouse.service.bases import Bases
+from pilothouse.service.chats import Chats
+from pilothouse.service.configuration import Configuration
+from pilothouse.service.conversations import Conversations
+from pilothouse.service.core import MOST_RUNS, Core, Unavailable
+from pilothouse.service.handoffs import HandOffs
+from pilothouse.service.messages import Messages
+from pilothouse.service.pulse import Pulse
+from pilothouse.service.relay import RELAY, Relay
+from pilothouse.service.runs import Runs
+from pilothouse.service.scheduler import Scheduler, Sweeper
+from pilothouse.service.toolsets import Toolsets
+from pilothouse.service.uploads import Uploads, WithDocuments
+from pilothouse.service.user_facts import UserFacts
+from pilothouse.service.viewing import Viewer
+from pilothouse.service.waits import Waits
+
+DRAIN_SECONDS = 20.0
+
+
+class Platform:
+    """Use it as `async with Platform(url, folder) as platform`. Each use case takes a `Caller` first, and checks it.
+
+    Opening it applies the folder's `pilothouse.yaml`, takes PILOTHOUSE_ADMIN_KEY, and starts the `scheduler`, which
+    by default resumes unfinished runs here. With `serving=False` it does none of these, as suits a command.
+    Past `most_runs` at once, a new one is refused.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        folder: str | Path | None = None,
+        *,
+        most_runs: int = MOST_RUNS,
+        scheduler: Scheduler | None = None,
+        serving: bool = True,
+    ) -> None:
+        self.folder = None if folder is None else Path(folder).expanduser().resolve()
+        self.runtime = Runtime(url, resolver=self._resolve)
+        self.is_open = False
+        self._most_runs = most_runs
+        self._scheduler = scheduler or Sweeper()
+        self._serving = serving
+        self._opening = asyncio.Lock()
+        self._closers = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        await self.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def open(self) -> None:
+        """It may be called again, and then does nothing."""
+        async with self._opening, AsyncExitStack() as closers:
+            if self.is_open:
+                return
+            if self.folder:
+                keys.project_folders[:] = [self.folder]
+            await self._open_core(closers)
+            self._add_use_cases(self.core)
+            if self._serving:
+                await self._begin_serving()
+            self._closers, self.is_open = closers.pop_all(), True
+
+    async def _open_core(self, closers: AsyncExitStack) -> None:
+        connections = await closers.enter_async_context(AsyncExitStack())  # they close after the runs that use them
+        worker = await (await closers.enter_async_context(self.runtime)).worker()
+        self.access = self.people = Access(worker.store)
+        self.runtime.roles = self.access.users.roles_of
+        self.catalog = Catalog(self.runtime, self.access, folder=self.folder)
+        connections.push_async_callback(self.catalog.close)
+        self.core = Core(self.runtime, worker, worker.store, self.access, self.catalog, self._most_runs)
+
+    def _add_use_cases(self, core: Core) -> None:
+        chats, viewer, pulse = Chats(core.store), Viewer(core), Pulse(core.store)
+        self.assistants = assistants = Assistants(core)
+        self.uploads = Uploads(core, assistants)
+        messages = Messages(core, chats, viewer, assistants, self.uploads, pulse)
+        self.conversations = Conversations(core, chats, viewer, assistants, messages, pulse)
+        self.runs = Runs(core, chats, viewer, assistants)
+        self.waits = Waits(core, viewer)
+        self.handoffs = HandOffs(core, chats, viewer, assistants, pulse)
+        self.config = Configuration(core)
+        self.knowledge = Bases(core)
+        self.tools = Toolsets(core)
+        self.facts = UserFacts(core)
+        self.audit = Auditing(core)
+        self.sign_on = SignOn(self.access, provider) if (provider := Provider.configured()) else None
+        self._metrics = Prometheus()
+
+    async def _begin_serving(self) -> None:
+        if given := keys.configured("PILOTHOUSE_ADMIN_KEY"):
+            await self.access.credentials.first_admin(given)
+        if self.folder and (self.folder / FILE).exists():
+            await self.catalog.sync_file(self.folder / FILE)
+        await self.runtime.monitor(self._metrics)
+        await self._scheduler.start(self.core)
+
+    async def _resolve(self, accepted: Accepted) -> Runnable | None:
+        if accepted.runnable == RELAY:
+            return Relay(self.catalog)
+        found = await self.tools.resolve(accepted) or await self.catalog.resolve(accepted)
+        return WithDocuments(cast(Flow, found)) if found and "documents" in accepted.labels else found
+
+    async def check_ready(self) -> None:
+        """Raise unless it can take a run."""
+        if self.core.draining:
+            raise Unavailable("The server is stopping.")
+        await self.core.store.read(lambda db: db.scalar(sa.select(1)))
+
+    async def metrics(self, caller: Caller) -> str:
+        """In Prometheus's text format."""
+        caller.require(Permission.METRICS)
+        return await asyncio.to_thread(self._metrics.text)
+
+    async def drain(self, seconds: float = DRAIN_SECONDS) -> None:
+        """Refuse new runs, give those under way this long to end or wait, and then end every stream."""
+        self.core.draining, deadline = True, time.monotonic() + seconds
+        await self._scheduler.stop()
+        while (self.core.worker.driving or self.core.admitted) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        self.core.stopped = True
+
+    async def close(self) -> None:
+        """Unfinished runs go back to the queue, for a peer or the next start."""
+        if self.is_open:
+            await self.drain(0)
+            self.is_open = False
+            await self._closers.aclose()
+
+
+open_platform = Platform

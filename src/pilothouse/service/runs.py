@@ -1,0 +1,195 @@
+"""Runs: finding, inspecting and steering them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from pilothouse.access import Caller, Forbidden, Permission
+from pilothouse.access.ledger import moment
+from pilothouse.agents import model_requests
+from pilothouse.errors import Conflict, NotFound
+from pilothouse.models import Message, ToolSpec
+from pilothouse.service.assistants import Assistants
+from pilothouse.service.chats import Chats, preview, start_of_input
+from pilothouse.service.core import Core
+from pilothouse.service.paging import FIRST, Number, Page, Paging
+from pilothouse.service.relay import RELAY
+from pilothouse.service.trace import Trace, build_trace
+from pilothouse.service.turns import Citation, Turn
+from pilothouse.service.viewing import Updates, Viewer
+from pilothouse.storage.rows import Status
+from pilothouse.storage.schema import runs
+from pilothouse.storage.tables.service import chats
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFilter:
+    status: Status | None = None
+    user: str | None = None
+    agent: str | None = None
+    assistant: str | None = None
+    conversation: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: str
+    status: Status
+    agent: str
+    user: str | None
+    conversation: str | None
+    created: datetime
+    updated: datetime
+    message: str  # its first words
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """Exactly what a model was sent at the step `path`."""
+
+    path: str
+    instructions: str
+    messages: list[Message]
+    tools: list[ToolSpec]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A graph that ran, with the path that it took."""
+
+    graph: str
+    path: str
+    visits: dict[str, int]
+    status: dict[str, str]
+    mermaid: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForkPlan:
+    """As `Runtime.fork` takes it."""
+
+    at: str | int | None = None
+    input: Any = None
+    result: Any = None
+    instructions: str | None = None
+    model: str | None = None
+    of: str | None = None
+
+
+class Runs:
+    def __init__(self, core: Core, index: Chats, viewer: Viewer, assistants: Assistants) -> None:
+        self._core = core
+        self._runtime = core.runtime
+        self._chats = index
+        self._viewer = viewer
+        self._assistants = assistants
+
+    async def page(self, caller: Caller, which: RunFilter, paging: Paging = FIRST) -> Page[RunSummary]:
+        """Everyone's runs, the newest first."""
+        caller.require(Permission.READ_RUNS)
+        query = sa.select(runs, start_of_input(runs.c.no).label("start")).where(*_matching(which))
+        query = query if (before := paging.place(Number)) is None else query.where(runs.c.no < before)
+        query = query.order_by(runs.c.no.desc()).limit(paging.fetch)
+        return paging.page(await self._core.store.read(lambda db: db.execute(query).all()), lambda it: it.no, _summary)
+
+    async def get(self, caller: Caller, id: str, *, wait: bool = False) -> Turn:
+        """With `wait`, once it has ended or waits."""
+        row, _ = await self._viewer.find(caller, id, Permission.READ_RUNS)
+        if wait:
+            await self._core.worker.settled(row.no)
+        return await self._viewer.turn(caller, row.id)
+
+    async def follow(self, caller: Caller, id: str, after: int = 0) -> Updates:
+        """Its updates after the one with the id `after`, until it ends or waits."""
+        return self._viewer.follow(caller, await self._viewer.find(caller, id, Permission.READ_RUNS), after)
+
+    async def source(self, caller: Caller, id: str, n: int) -> Citation:
+        """A passage that the answer cites, as it was then. It gives no way into the rest of the base."""
+        for citation in (await self.get(caller, id)).citations:
+            if citation.n == n:
+                return citation
+        raise NotFound(f"That answer cites no source [{n}].")
+
+    async def rate(self, caller: Caller, id: str, score: float, comment: str = "") -> None:
+        row, _ = await self._viewer.find(caller, id, Permission.REVIEW)
+        await self._runtime.rate(row.id, score=score, by=caller.user, comment=comment)
+
+    async def cancel(self, caller: Caller, id: str) -> Turn:
+        """Its user cannot cancel away a write in doubt, which staff must still settle."""
+        row, _ = await self._viewer.find(caller, id, Permission.STEER_RUNS)
+        if any(wait.kind == "in_doubt" for wait in await self._core.worker.open_waits(row.no)):
+            caller.require(Permission.STEER_RUNS)
+        await self._runtime.cancel(row.id, by=caller.user)
+        return await self._viewer.turn(caller, row.id)
+
+    async def regenerate(self, caller: Caller, id: str, *, key: str | None = None) -> str:
+        """Answer a turn's message again, in its place and that of every later turn. Returns the new run's id."""
+        row, labels = await self._viewer.find(caller, id, None)
+        chat = await self._chats.find(caller, row.conversation or "")
+        if chat.handed_off is not None or row.runnable == RELAY:
+            raise Conflict("That message is for a person, not for the assistant.")
+        await self._assistants.scene(caller, chat.assistant, labels.get("scene", ""))
+        _, mine = await self._assistants.entry(caller, chat.assistant, labels.get("scene", ""), deep="deep" in labels)
+        if mine.get("toolsets") != labels.get("toolsets"):
+            raise Forbidden("That turn had other toolsets than this credential has. Send its message again.")
+        self._core.admit()
+        new = self._core.new_id("run", caller, key)
+        return (await self._runtime.fork(row.id, replace=True, by=caller.user, fork_id=new, wait=False)).id
+
+    async def fork(self, caller: Caller, id: str, plan: ForkPlan, *, key: str | None = None) -> str:
+        """Start a fork in a conversation of its own, and return its id."""
+        id = await self._for_staff(caller, id, Permission.STEER_RUNS)
+        if plan.model is not None:  # it names a provider, whose key the server would then spend
+            caller.require(Permission.CONFIGURE_HOST)
+        self._core.admit()
+        new = self._core.new_id("run", caller, key)
+        return (await self._runtime.fork(id, by=caller.user, fork_id=new, wait=False, **vars(plan))).id
+
+    async def trace(self, caller: Caller, id: str) -> Trace:
+        id, runtime = await self._for_staff(caller, id), self._runtime
+        return build_trace(await runtime.get(id), await runtime.record(id), await runtime.verify(id))
+
+    async def model_inputs(self, caller: Caller, id: str, path: str | None = None) -> list[ModelInput]:
+        """Of every model call, or of those at or under `path`."""
+        requests = await model_requests(self._runtime, await self._for_staff(caller, id))
+        return [
+            ModelInput(step, request.instructions, list(request.messages), list(request.tools))
+            for step, request in requests.items()
+            if path is None or f"{step}/".startswith(f"{path}/")
+        ]
+
+    async def graphs(self, caller: Caller, id: str) -> list[Drawing]:
+        """The outermost first."""
+        from pilothouse.agents.graph import trails
+
+        found = trails(await self._runtime.record(await self._for_staff(caller, id)))
+        return [Drawing(it.shape.name, it.path, dict(it.visits), it.status, it.mermaid()) for it in found]
+
+    async def _for_staff(self, caller: Caller, id: str, permission: Permission = Permission.READ_RUNS) -> str:
+        caller.require(permission)
+        return (await self._viewer.find(caller, id, permission)).row.id
+
+
+def _matching(which: RunFilter) -> list[sa.ColumnElement[bool]]:
+    """Only the first of the indexed columns is left bare, so that the planner takes the narrowest index."""
+    equal = {"conversation": which.conversation, "user": which.user, "status": which.status, "runnable": which.agent}
+    given = [(runs.c[name], value) for name, value in equal.items() if value is not None]
+    conditions = [(column + "" if place else column) == value for place, (column, value) in enumerate(given)]
+    if which.assistant is not None:
+        conditions.append(
+            sa.exists().where(chats.c.id == runs.c.conversation, chats.c.assistant + "" == which.assistant)
+        )
+    if which.since is not None:
+        conditions.append(runs.c.created >= which.since.timestamp())
+    if which.until is not None:
+        conditions.append(runs.c.created < which.until.timestamp())
+    return conditions
+
+
+def _summary(row: Any) -> RunSummary:
+    times = moment(row.created), moment(row.updated)
+    return RunSummary(row.id, row.status, row.runnable, row.user, row.conversation, *times, preview(row.start))

@@ -1,0 +1,122 @@
+"""The configured toolsets: their health, their switches, trying a call, and reviewing an MCP tool that has changed."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from pilothouse.access import Caller, Permission
+from pilothouse.agents.narrowing.search import CACHED, ToolSearch
+from pilothouse.agents.toolbox import Toolbox
+from pilothouse.catalog import Version
+from pilothouse.connectors.mcp.definitions import Change, Reviews
+from pilothouse.errors import NotFound, suggest
+from pilothouse.kernel.facts import Accepted, Effect
+from pilothouse.kernel.values import encode
+from pilothouse.oversight.audit import Audit
+from pilothouse.service.core import Core
+from pilothouse.service.tools import DirectCall, Owner, Target
+from pilothouse.tools import Tool, Toolset
+from pilothouse.tools.toolset import Health
+
+TRIED = "tried toolset"
+"""The label of a run that is one call, made by hand."""
+
+
+@dataclass(frozen=True)
+class ToolInfo:
+    """`name` is the tool's own. A model calls it `called`."""
+
+    toolset: str
+    name: str
+    called: str
+    description: str
+    parameters: dict[str, Any]
+    effect: Effect
+    enabled: bool
+    approval: bool
+
+
+class Toolsets:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._catalog = core.catalog
+        self._reviews = Reviews(core.runtime)
+
+    async def _all(self, caller: Caller) -> list[Toolset]:
+        caller.require(Permission.READ_CONFIG)
+        assembly = await self._catalog.assembly()
+        return [assembly.toolset(name) for name in assembly.names("toolsets")]
+
+    async def _one(self, caller: Caller, name: str, needs: Permission) -> Toolset:
+        caller.require(needs)
+        toolset = (await self._catalog.assembly()).toolset(name)
+        await toolset.refresh()
+        return toolset
+
+    async def health(self, caller: Caller) -> list[Health]:
+        """It asks each server for its tools."""
+        return await asyncio.gather(*(toolset.health() for toolset in await self._all(caller)))
+
+    async def tools(self, caller: Caller, toolset: str) -> list[ToolInfo]:
+        """On or off."""
+        return [_info(tool) for tool in (await self._one(caller, toolset, Permission.READ_CONFIG)).known]
+
+    async def search(self, caller: Caller, text: str, k: int = 10) -> list[ToolInfo]:
+        """Among all toolsets, as an agent with many tools would."""
+        return [_info(tool) for tool in await ToolSearch(await self._all(caller), embedder=CACHED).search(text, k)]
+
+    async def switch(
+        self, caller: Caller, toolset: str, tool: str, *, enabled: bool | None = None, approval: bool | None = None
+    ) -> Version:
+        """A new version of the configuration, which holds at once, also for runs that began with an older one."""
+        _named(await self._one(caller, toolset, Permission.CONFIGURE), tool)
+        current = await self._catalog.current()
+        item = current.document["toolsets"][toolset]
+        item = {"kind": "python", "module": item} if isinstance(item, str) else item
+        changes = {name: it for name, it in {"enabled": enabled, "approval": approval}.items() if it is not None}
+        settings = dict(item.get("settings") or {})
+        settings[tool] = settings.pop(tool, {}) | changes  # last, so that it wins over any pattern
+        return await self._catalog.put(caller, "toolsets", toolset, item | {"settings": settings}, base=current.number)
+
+    async def call(self, caller: Caller, toolset: str, tool: str, arguments: Any, *, key: str | None = None) -> str:
+        """Start a run that makes one call as the caller, under the tool's own approvals. Returns its id."""
+        found = await self._one(caller, toolset, Permission.CONFIGURE)
+        given = f"{_named(found, tool).name} {bytes(encode(arguments)).decode()}"
+        self._core.admit()
+        run_id = self._core.new_id("run", caller, key)
+        return await self._core.runtime.start(
+            _direct(found), given, run_id=run_id, user=caller.user, labels={TRIED: toolset}
+        )
+
+    async def resolve(self, accepted: Accepted) -> DirectCall | None:
+        """The code of a stored run that `call` began."""
+        assembly, name = await self._catalog.assembly(), accepted.labels.get(TRIED)
+        return _direct(assembly.toolset(name)) if name and name in assembly.names("toolsets") else None
+
+    async def changes(self, caller: Caller) -> list[Change]:
+        caller.require(Permission.READ_CONFIG)
+        return await self._reviews.pending()
+
+    async def accept(self, caller: Caller, change_id: str) -> Change:
+        caller.require(Permission.CONFIGURE)
+        change = await self._reviews.accept(change_id, by=caller.user)
+        await Audit(self._core.runtime).record("tool_change_accepted", by=caller.user, input=change)
+        return change
+
+
+def _direct(toolset: Toolset) -> DirectCall:
+    return DirectCall(Target(), Owner(toolset.name, Toolbox(toolset.name, [toolset])))
+
+
+def _named(toolset: Toolset, name: str) -> Tool:
+    tools = {tool.names[1]: tool for tool in toolset.known}
+    if name not in tools:
+        raise NotFound(f'"{toolset.name}" has no tool {name!r:.80}. {toolset.failure or suggest(name, tools)}')
+    return tools[name]
+
+
+def _info(tool: Tool) -> ToolInfo:
+    toolset, name = (tool.member.toolset, tool.member.name) if tool.member else ("", tool.name)
+    return ToolInfo(
+        toolset, name, tool.name, tool.description, tool.parameters, tool.effect, tool.enabled, bool(tool.approvals)
+    )
