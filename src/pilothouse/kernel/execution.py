@@ -24,8 +24,8 @@ GRACE_SECONDS = 2.0
 
 
 class Execution:
-    stand_in: Callable[[str, Started], Finished] | None = None
-    """Gives each step's outcome, so that none is performed."""
+    stand_in: Callable[[str, Started], Finished | None] | None = None
+    """Gives a step's outcome, so that it is not performed; or None, so that it is."""
 
     def __init__(self, worker: "Worker", lease: Lease, record: Record, prepared: dict[str, Any]) -> None:
         self.worker = worker
