@@ -120,6 +120,10 @@ class Call(Struct, frozen=True, kw_only=True):
         """This call as a recorded step of it began, after the middleware of that day."""
         return self
 
+    def make(self, innermost: "Next") -> Awaitable[Any]:
+        """What the last middleware's `next` does."""
+        return innermost(self)
+
     def refused(self, refusal: ToolError) -> Any:
         """The result of a call that middleware refused. A call that can have none fails."""
         raise refusal
@@ -179,9 +183,7 @@ async def _through(middleware: Sequence[Middleware], call: Call, innermost: Next
         if spent:
             raise UsageError(f'Middleware called next twice for "{inner.name}". A write is never repeated.')
         spent = inner.only_once
-        # A tool that may go on after its first step, with waits and more steps, brings middleware of its own.
-        own: Middleware | None = getattr(getattr(inner, "tool", None), "around", None)
-        return own(inner, innermost) if own else innermost(inner)
+        return inner.make(innermost)
 
     chain: Next = guarded
     for one in reversed(middleware):

@@ -1,5 +1,6 @@
 """One tool call, from the model's text to a result that it can read."""
 
+from collections.abc import Awaitable
 from functools import partial
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from pilothouse.errors import ToolError, UsageError
 from pilothouse.kernel.approvals import Approval, recorded
-from pilothouse.kernel.calls import Call, Frame, intercept
+from pilothouse.kernel.calls import Call, Frame, Next, intercept
 from pilothouse.kernel.facts import ANYONE, Decided, Rule, Started
 from pilothouse.kernel.failures import StepError, Stop, failure_of
 from pilothouse.kernel.record import parent_of
@@ -50,6 +51,9 @@ class ToolCall(Call, frozen=True, kw_only=True):
 
     def edited(self, decided: Decided) -> "ToolCall":
         return self.replace(arguments=decode(decided.value), edit=decided, approvals=())
+
+    def make(self, innermost: Next) -> Awaitable[ToolResult]:
+        return self.tool.around(self, innermost) if self.tool else innermost(self)
 
     def refused(self, refusal: ToolError) -> ToolResult:
         return ToolResult.of_failure(failure_of(refusal), "read")

@@ -1,10 +1,10 @@
 """`Tool`: a name, a schema, something to call, and what it does to the world."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pilothouse.errors import UsageError, suggest
 from pilothouse.kernel.approvals import Approval
@@ -16,6 +16,11 @@ from pilothouse.kernel.values import seconds_of
 from pilothouse.models.request import ToolSpec
 from pilothouse.tools.arguments import BadArguments, plain_copy
 from pilothouse.tools.names import listed
+
+if TYPE_CHECKING:
+    from pilothouse.kernel.calls import Next
+    from pilothouse.tools.call import ToolCall
+    from pilothouse.tools.result import ToolResult
 
 Values = Mapping[str, Any]
 Approvals = bool | Callable[..., Any] | Approval | Iterable[Approval]
@@ -135,6 +140,10 @@ class Tool:
     @cached_property
     def _takes_context(self) -> bool:
         return self.durable or any(is_a(hint, Context) for hint in annotations(self.call).values())
+
+    def around(self, call: "ToolCall", next: "Next") -> "Awaitable[ToolResult]":
+        """The innermost middleware of each call. Override it to go on after the first step, with waits and steps."""
+        return next(call)
 
     def invoke(self, values: Values, context: Any) -> Any:
         """Call the function itself, with no checks and no record."""
