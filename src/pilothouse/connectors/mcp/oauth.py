@@ -12,7 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 from mcp.client import oauth as sdk
 
-from pilothouse.connectors.mcp.settings import OAuth, Settings, expand
+from pilothouse.connectors.mcp.settings import OAuth, Settings
+from pilothouse.connectors.variables import expand
 from pilothouse.errors import UsageError
 from pilothouse.secrets import Secret
 from pilothouse.storage.store import Store
@@ -34,12 +35,12 @@ class _SealedStore:
 
     async def get(self, key: sdk.StoreKey, /) -> str | None:
         sealed = await self._store.read(partial(_sealed, str(key)))
-        return None if sealed is None else _guarded(self._vault.open(sealed))
+        return None if sealed is None else _guarded(key, self._vault.open(sealed))
 
     async def compare_and_set(
         self, key: sdk.StoreKey, expected: str | None, value: str | None, ttl: int | None, /
     ) -> bool:
-        row = {"sealed": self._vault.seal(_guarded(value or "")), "expires": ttl and time.time() + ttl}
+        row = {"sealed": self._vault.seal(_guarded(key, value or "")), "expires": ttl and time.time() + ttl}
 
         def work(db: sa.Connection) -> bool:
             db.execute(sign_ins.delete().where(sign_ins.c.expires <= time.time()))
@@ -62,13 +63,13 @@ def _sealed(key: str, db: sa.Connection) -> str | None:
     return sealed
 
 
-def _guarded(text: str) -> str:
+def _guarded(key: sdk.StoreKey, text: str) -> str:
     """Make a secret of each credential in a stored value."""
 
     def guard(fields: dict[str, Any]) -> None:
         for name in _CREDENTIALS:
             if isinstance(fields.get(name), str):
-                Secret(fields[name])
+                Secret(fields[name], renews=(str(key), name))
 
     with suppress(ValueError):
         json.loads(text, object_hook=guard)

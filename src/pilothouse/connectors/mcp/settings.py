@@ -1,22 +1,16 @@
 """How to reach a server, with `${VARIABLE}` references that are read only when connecting."""
 
 import re
-from collections.abc import Mapping
 from typing import Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pilothouse.connectors.variables import expand, expand_all
 from pilothouse.errors import UsageError
-from pilothouse.models.keys import configured
-from pilothouse.secrets import Secret
 
 Transport = Literal["auto", "http", "sse"]
-
-_REFERENCE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}")
-_CREDENTIAL = re.compile(r"key|token|secret|passw|auth|credential|cookie|(\b|_)pat(\b|_)", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 
 
 class OAuth(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -90,37 +84,10 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     def resolved(self) -> "Settings":
         """With the variables' values in place. Those that look like credentials are scrubbed from now on."""
-        url, headers = expand(self.url), _expand_all(self.headers)
-        _expand_all(dict(parse_qsl(urlsplit(url).query)))
+        url, headers = expand(self.url), expand_all(self.headers)
+        expand_all(dict(parse_qsl(urlsplit(url).query)))
         for name, value in headers.items():
             if not (value.isascii() and value.isprintable()):
                 raise UsageError(f"The header {name} has a character that HTTP does not allow.")
         command, args, cwd = expand(self.command), tuple(map(expand, self.args)), expand(self.cwd)
-        return replace(self, command=command, args=args, cwd=cwd, env=_expand_all(self.env), url=url, headers=headers)
-
-
-def expand(text: str, name: str = "") -> str:
-    """`text` with its references replaced. `name` is what it is the value of."""
-    expanded = _REFERENCE.sub(_value, text)
-    _guard(name, expanded)
-    return expanded
-
-
-def _expand_all(values: Mapping[str, str]) -> dict[str, str]:
-    return {name: expand(text, name) for name, text in values.items()}
-
-
-def _value(reference: re.Match[str]) -> str:
-    variable, default = reference.groups()
-    if (value := configured(variable) or default) is None:
-        raise UsageError(f"{variable} is not set. Set it in the environment or in .env.")
-    _guard(variable, value)
-    return value
-
-
-def _guard(name: str, value: str) -> None:
-    """Not every value is a secret: scrubbing a folder's path would damage the results that name it."""
-    if _CREDENTIAL.search(name):
-        Secret(re.sub(r"^(?i:bearer|basic|token) +", "", value))
-    for password in _URL_PASSWORD.findall(value):
-        Secret(password)
+        return replace(self, command=command, args=args, cwd=cwd, env=expand_all(self.env), url=url, headers=headers)

@@ -8,11 +8,11 @@ from urllib.parse import quote_plus, urlencode
 
 from yarl import URL
 
-from pilothouse.connectors.mcp.settings import expand
 from pilothouse.connectors.openapi.document import Document, Json
 from pilothouse.connectors.openapi.exchange import ApiError, send
 from pilothouse.connectors.openapi.request import Request
 from pilothouse.connectors.openapi.styles import escape
+from pilothouse.connectors.variables import expand
 from pilothouse.errors import ToolError, UsageError, suggest
 from pilothouse.secrets import Secret
 
@@ -81,6 +81,7 @@ class Auth:
         token, expires = self._tokens.get((name, scope), ("", 0.0))
         if time.monotonic() >= expires:
             token, lifetime = await _sign_in(_token_url(self.schemes[name], client, base), client, scope)
+            Secret(token, renews=(id(self), name, scope))
             self._tokens[name, scope] = token, time.monotonic() + max(lifetime - EARLY, lifetime / 2)
         return token
 
@@ -136,4 +137,4 @@ async def _sign_in(url: URL, client: Mapping[str, str], scope: str) -> tuple[str
         cause = f"{url.origin()} answered {reply.status} {answer.get('error', 'with no token')!s:.100}"
         raise ToolError(f"Signing in failed, so nothing was sent: {cause}.")
     lifetime = str(answer.get("expires_in"))
-    return Secret(token).reveal(), float(lifetime) if lifetime.isdecimal() else 300
+    return token, float(lifetime) if lifetime.isdecimal() else 300

@@ -8,12 +8,12 @@ from uuid import UUID
 
 from yarl import URL
 
-from pilothouse.connectors.mcp.settings import expand
 from pilothouse.connectors.openapi.auth import Auth
 from pilothouse.connectors.openapi.document import Json, Unusable
 from pilothouse.connectors.openapi.exchange import send
 from pilothouse.connectors.openapi.operation import PLACEHOLDER, Operation
 from pilothouse.connectors.openapi.request import Request, build
+from pilothouse.connectors.variables import expand
 from pilothouse.errors import ToolError, UsageError
 from pilothouse.kernel.steps import Context
 from pilothouse.tools.result import ToolResult

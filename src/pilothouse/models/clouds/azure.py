@@ -59,4 +59,4 @@ def _credentials(endpoint: Endpoint) -> dict[str, Any]:
 
 async def _token(token_provider: Callable[[], Any]) -> str | None:
     token = await asyncio.to_thread(token_provider)  # a sync provider may go to the network
-    return guarded(await token if inspect.isawaitable(token) else token)
+    return guarded(await token if inspect.isawaitable(token) else token, renews=id(token_provider))

@@ -1,6 +1,6 @@
 """A transport over the client of OpenAI's or Anthropic's SDK. The two have the same shape."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from importlib import import_module
 from typing import Any
@@ -33,9 +33,9 @@ def required(endpoint: Endpoint, option: str, *variables: str) -> str:
     )
 
 
-def guarded(credential: str | None) -> str | None:
+def guarded(credential: str | None, renews: Hashable = None) -> str | None:
     """The credential, which from now on is removed from whatever is recorded or shown."""
-    return credential and Secret(credential).reveal()
+    return credential and Secret(credential, renews=renews).reveal()
 
 
 class SdkTransport(Transport):

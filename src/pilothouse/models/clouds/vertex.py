@@ -56,7 +56,7 @@ class _Gemini(HttpTransport):
             await asyncio.to_thread(self._sign_in)
         headers = dict(self.address.headers)
         self._account.apply(headers)
-        guarded(self._account.token)
+        guarded(self._account.token, renews=id(self._account))
         return headers
 
     def _sign_in(self) -> None:
