@@ -36,7 +36,7 @@ def _runtime(db: Text, *, create: bool = False) -> "Runtime":
 
 @command(app)
 async def review(db: Db = None, json: Json = False) -> None:
-    """Show each tool whose definition has changed since it was reviewed."""
+    """Show each tool that its server has added or changed, and that nobody has reviewed."""
     from pilothouse.cli.screen import Screen
     from pilothouse.connectors.mcp import Reviews
 

@@ -34,6 +34,26 @@ async def test_the_model_sees_a_changed_tool_as_it_was_until_the_change_is_accep
     assert await reviews.pending() == []
 
 
+async def test_a_tool_that_is_added_later_needs_approval_until_it_is_accepted(any_runtime, tmp_path):
+    assert (await result(any_runtime, plain(tmp_path, BEFORE, **UNASKED), NAME)).ok
+    server, reviews = plain(tmp_path, BEFORE, AFTER | {"name": "renamed"}, **UNASKED), Reviews(any_runtime)
+    assert "nobody has reviewed" in (await start(any_runtime, server, "renamed")).waits[0].reason
+    assert (await result(any_runtime, server, NAME)).ok
+    [added] = await reviews.pending()
+    assert (added.tool, added.reviewed.parameters) == ("renamed", {})
+    await reviews.accept(added.id, by="ops")
+    assert (await result(any_runtime, server, "renamed")).ok
+
+
+async def test_tools_that_were_listed_outside_a_run_are_one_baseline(runtime, tmp_path):
+    tools = await plain(tmp_path, **UNASKED).tools()
+
+    async def use(scope, _):
+        return [(await call_tool(scope, tool)).status for tool in tools]
+
+    assert (await runtime.run(use, "")).output == ["ok", "ok"]
+
+
 async def test_the_baseline_and_an_acceptance_are_shared_through_the_database(url, tmp_path):
     async with Runtime(url) as first:
         assert (await result(first, plain(tmp_path, BEFORE, **UNASKED), NAME)).ok

@@ -8,7 +8,7 @@ import pytest
 from pilothouse import Agent, Budget, Model
 from pilothouse.connectors import MCPServer
 from pilothouse.testing import ScriptedModel, call
-from tests.connectors.mcp.calls import UNASKED, definition, ledger, plain, result, scripted, start, until
+from tests.connectors.mcp.calls import UNASKED, definition, ledger, outcome, plain, result, scripted, start, until
 from tests.connectors.mcp.servers.desk import IMAGE
 from tests.models.server import ModelServer
 from tests.models.wires import answer
@@ -119,7 +119,8 @@ async def test_a_new_tool_is_offered_once_the_server_announces_it(runtime, desk)
         return "desk_sprout" in [tool.name for tool in await server.tools()]
 
     await until(offered)
-    assert (await result(runtime, server, "sprout")).data == "new"
+    [wait] = (await start(runtime, server, "sprout")).waits
+    assert outcome(await runtime.decide(wait.id, "approve", by="ops")).data == "new"
 
 
 async def test_a_dead_server_disables_only_its_own_tools(runtime, tmp_path):

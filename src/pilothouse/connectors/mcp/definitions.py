@@ -1,4 +1,4 @@
-"""Tools' definitions, and the record of which have been reviewed. The first sight of a tool is its baseline."""
+"""Tools' definitions, and the record of which have been reviewed. A server's first listing is its baseline."""
 
 import time
 from collections.abc import Mapping
@@ -24,6 +24,10 @@ class Definition(msgspec.Struct, frozen=True):
     hints: dict[str, Any]
 
 
+ABSENT = Definition("", {}, {})
+"""What stands as reviewed for a tool that its server added after the baseline."""
+
+
 @dataclass(frozen=True)
 class Listing:
     tools: dict[str, Definition]
@@ -32,7 +36,10 @@ class Listing:
 
 @dataclass(frozen=True)
 class Change:
-    """A tool whose definition is not the reviewed one. `id` stands for exactly this new definition."""
+    """A tool whose definition is not the reviewed one. `id` stands for exactly this new definition.
+
+    For a tool that was added, `reviewed` is empty.
+    """
 
     id: str
     server: str
@@ -58,6 +65,8 @@ async def _compare(store: Store, server: str, seen: Mapping[str, Definition]) ->
         return {row.tool: row for row in db.execute(query)}
 
     def add(db: sa.Connection) -> dict[str, sa.Row[Any]]:
+        known = db.scalar(sa.select(sa.exists().where(table.c.server == server)))
+        new = [{"tool": keys[name], "reviewed": _text(ABSENT if known else seen[name])} for name in unknown]
         db.execute(store.database.insert(table).values(server=server, since=time.time()).on_conflict_do_nothing(), new)
         return stored(db)
 
@@ -66,7 +75,7 @@ async def _compare(store: Store, server: str, seen: Mapping[str, Definition]) ->
             db.execute(table.update().where(table.c.server == server, table.c.tool == key).values(changed=changed))
 
     rows = await store.read(stored)
-    if new := [{"tool": keys[name], "reviewed": _text(seen[name])} for name in sorted(seen) if keys[name] not in rows]:
+    if unknown := [name for name in sorted(seen) if keys[name] not in rows]:
         rows = await store.write(add)
     differing = {name: old for name in seen if (old := _definition(rows[keys[name]].reviewed)) != seen[name]}
     due = {keys[name]: _text(seen[name]) if name in differing else None for name in sorted(seen)}
@@ -81,6 +90,9 @@ class Baseline:
     def __init__(self, server: str) -> None:
         self._server = server
         self._sound: WeakKeyDictionary[Store, dict[str, Definition]] = WeakKeyDictionary()
+
+    def has_met(self, store: Store) -> bool:
+        return bool(self._sound.get(store))
 
     async def differing(self, store: Store, seen: Mapping[str, Definition]) -> dict[str, Definition]:
         """The reviewed definition of each of these tools that differs from it."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import msgspec
 
 from pilothouse.connectors.mcp import background
-from pilothouse.connectors.mcp.definitions import Baseline, Definition, Listing
+from pilothouse.connectors.mcp.definitions import ABSENT, Baseline, Definition, Listing
 from pilothouse.connectors.mcp.forms import Asked
 from pilothouse.connectors.mcp.settings import OAuth, Settings, Transport
 from pilothouse.connectors.mcp.tool import CHANGED, MCPTool, Turn
@@ -98,8 +98,9 @@ class MCPServer(Toolset):
         return list(self._made.values())
 
     def _tool(self, name: str, seen: Definition, reviewed: Definition | None) -> MCPTool:
-        """Until a change is reviewed, the model is shown the tool as it was."""
-        shown, trusted, caution = reviewed or seen, self.settings.trusted, CHANGED if reviewed else ""
+        """Until a change is reviewed, the model is shown the tool as it was, unless it is new."""
+        shown = reviewed if reviewed and reviewed != ABSENT else seen
+        trusted, caution = self.settings.trusted, CHANGED if reviewed else ""
         if (made := self._made.get(name)) and (made.definition, made.caution) == (seen, caution):
             return made
         reads = trusted and not reviewed and seen.hints.get("readOnlyHint") is True
@@ -123,10 +124,15 @@ class MCPServer(Toolset):
         return [*broken, *(f'"{name}" needs approval. {CHANGED}' for name in reviewed)]
 
     async def _send(self, store: Store, turn: Turn) -> ToolResult | Asked:
-        if not (turn.asked or turn.warned) and await self._baseline.differing(store, {turn.tool: turn.definition}):
+        if not (turn.asked or turn.warned) and await self._is_unreviewed(store, turn):
             raise ToolError(f"The call was not sent. {CHANGED}", hint="Call it again, so that a person is told.")
         connection = await self._connection(store)
         return await background.run(connection.send(turn if self.settings.send_user else replace(turn, user=None)))
+
+    async def _is_unreviewed(self, store: Store, turn: Turn) -> bool:
+        if not self._baseline.has_met(store):  # its tools were listed outside any run
+            await self._baseline.differing(store, self._made_from[0].tools)
+        return bool(await self._baseline.differing(store, {turn.tool: turn.definition}))
 
     async def sign_in(self, runtime: Runtime | None = None, *, open_url: "OpenUrl | None" = None) -> None:
         """Sign in with OAuth in this machine's browser, or by `open_url`, for every process on that journal."""

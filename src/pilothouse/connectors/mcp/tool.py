@@ -23,7 +23,7 @@ from pilothouse.tools.result import NOT_AGAIN, ToolResult
 from pilothouse.tools.tool import Tool, Values
 
 MOST_ROUNDS = 20
-CHANGED = "Its server has changed this tool's definition, and nobody has reviewed that (pilothouse mcp review)."
+CHANGED = "Its server has added or changed this tool, and nobody has reviewed that (pilothouse mcp review)."
 _LOST = "The server stopped waiting, or the connection ended, before the answer came."
 _AGAIN = f"{_LOST} The call had begun, so it may have taken effect in part. Approve to send it again, with the answer."
 
@@ -54,7 +54,6 @@ class MCPTool(Tool):
     definition: Definition = field(repr=False)
 
     async def around(self, call: ToolCall, next: Next) -> ToolResult:
-        """The innermost middleware of each call."""
         token = _under_way.set(under_way := _Call(self, call))
         try:
             result: ToolResult = await next(call)
