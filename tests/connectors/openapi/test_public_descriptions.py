@@ -79,5 +79,6 @@ def test_schemas_keep_to_what_every_provider_accepts(name, shared_data):
             schema = schemas.rewritten(schema := declared["parameters"], check)
             assert jsonschema_rs.meta.is_valid(schema)
             assert re.fullmatch(r"[A-Za-z_][\w-]{0,63}", declared["name"])
+            assert len(json.dumps(tool.parameters, separators=(",", ":"))) < 65_000
             assert 0 < len(declared["description"]) <= 1024
             assert all(re.fullmatch(r"[\w.-]{1,64}", argument, re.ASCII) for argument in schema["properties"])

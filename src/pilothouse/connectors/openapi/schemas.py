@@ -23,6 +23,7 @@ from pilothouse.models.protocols.schemas import rewritten
 DEFINITIONS = "#/$defs/"
 MOST_DEFINITIONS = 20_000
 ROOMY = 24_000  # bytes; in a larger schema, the descriptions of nested fields are cut short
+VAST = 48_000  # if it is still larger than this, they are left out
 NESTED = ("items", "additionalProperties", "not", "if", "then", "else")
 LISTED = ("prefixItems", "allOf", *ALTERNATIVES)
 PLAIN = frozenset(
@@ -242,10 +243,21 @@ def _overlaid(definition: Json, beside: Json) -> Json:
 
 
 def _fitted(schema: Json) -> Json:
-    if len(msgspec.json.encode(schema)) <= ROOMY:
-        return schema
-    short: Json = rewritten(schema, lambda node: node | {k: brief(node[k], 100) for k in ("description",) if k in node})
-    for name, argument in schema["properties"].items():
-        if isinstance(argument, dict) and "description" in argument:
-            short["properties"][name]["description"] = argument["description"]
-    return short
+    """The arguments themselves keep their descriptions, and no constraint is lost."""
+    fitted = schema
+    for size, shorten in ((ROOMY, _with_less_said), (VAST, _with_nothing_said)):
+        if len(msgspec.json.encode(fitted)) <= size:
+            break
+        fitted = rewritten(schema, shorten)
+        for name, argument in schema["properties"].items():
+            if isinstance(argument, dict) and "description" in argument:
+                fitted["properties"][name]["description"] = argument["description"]
+    return fitted
+
+
+def _with_less_said(node: Json) -> Json:
+    return node | {"description": brief(node["description"], 100)} if "description" in node else node
+
+
+def _with_nothing_said(node: Json) -> Json:
+    return {keyword: value for keyword, value in node.items() if keyword != "description"}
