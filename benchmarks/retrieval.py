@@ -9,6 +9,7 @@ import sys
 import time
 import zlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean, quantiles
 from tempfile import TemporaryDirectory
@@ -125,12 +126,19 @@ async def search(url: str, args: argparse.Namespace) -> None:
             show(filters=name, p95_ms=p95(clock), p95_cpu_ms=p95(cpu), peak_mb=peak_megabytes())
 
 
+async def searchable(base: KnowledgeBase, given: list[Document]) -> None:
+    """An add leaves its last few hundred chunks for the next search to index, so that is part of the cost."""
+    await base.add_documents(given)
+    await base.configure(retrieval={"vector_weight": 0})
+    await base.search("card")
+
+
 async def ingestion(url: str, args: argparse.Namespace) -> None:
     """How the time grows, and then how long runs that search take while the real model embeds other documents."""
     async with Runtime(url) as runtime:
         for count in (1_000, 10_000):
             base, given = KnowledgeBase(runtime, f"n{count}", embedder=StandIn()), documents(count)
-            clock, cpu = await timed(lambda: base.add_documents(given))  # noqa: B023
+            clock, cpu = await timed(partial(searchable, base, given))
             show(documents=count, ms_each=clock / count, cpu_ms_each=cpu / count)
         base = KnowledgeBase(runtime, "live")
         await base.add_documents(documents(20))

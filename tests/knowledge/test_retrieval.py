@@ -1,6 +1,7 @@
 import pytest
 
 from pilothouse import Agent, Budget, Model, Retry, Runtime, plugins, tool
+from pilothouse.connectors import Found, web_search_tool
 from pilothouse.knowledge import Document, KnowledgeBase, Retrieval, Section, citations, cited
 from pilothouse.models import ModelError
 from pilothouse.testing import ScriptedModel, call
@@ -153,3 +154,25 @@ async def test_a_hit_from_the_web_makes_later_writes_need_approval(runtime, quer
     await base.add_text("Our own text")
     model = ScriptedModel(call("search_faq", query=query), call("pay"), "Paid")
     assert (await runtime.run(Agent("desk", model=model, tools=[base.as_tool(), pay]), "Go")).status == status
+
+
+async def test_a_search_is_a_tool_call_that_is_always_offered_and_shows_no_folder(runtime, tmp_path):
+    (tmp_path / "fees.txt").write_text("The fee is 2%.")
+    await (base := plain(runtime)).add(tmp_path)
+    model = ScriptedModel(call("search_faq", query="fee"), call("search_faq", query="more"))
+    run = await runtime.run(Agent("desk", model=model, tools=[base.as_tool()], budget=Budget(tool_calls=1)), "Fee?")
+    assert (run.status, run.tool_calls, base.as_tool().pinned) == ("stopped", 1, True)
+    assert '"document_id":"fees.txt"' in model.requests[-1].messages[-1].text
+
+
+async def test_the_web_and_a_base_share_one_numbering(runtime):
+    class Engine:
+        async def search(self, query, count):
+            return [Found("Rates", "https://other.example/rates", "They charge 9%.")]
+
+    plugins.register("search engine", "one page", Engine)
+    await (base := plain(runtime)).add_text("Our fee is 2%.", id="ours")
+    model = ScriptedModel(call("search_faq", query="fee"), call("web_search", query="fee"), "9% [2], 2% [1].")
+    run = await runtime.run(Agent("desk", model=model, tools=[base.as_tool(), web_search_tool("one page")]), "Fee?")
+    assert model.requests[-1].messages[-1].text.startswith('{"sources":[{"n":2,')
+    assert [hit.document_id for hit in await cited(runtime, run.id)] == ["https://other.example/rates", "ours"]

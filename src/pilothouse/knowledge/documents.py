@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from pathlib import PureWindowsPath
 from typing import Any, Self, TypeAlias, TypedDict
 
 import msgspec
@@ -138,7 +139,13 @@ class Hit(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
         )
 
     @property
+    def name(self) -> str:
+        """`document_id` for models and customers: a file's name, without the server's folders."""
+        path = PureWindowsPath(self.document_id)  # which also reads "/"
+        return path.name if path.root else self.document_id
+
+    @property
     def place(self) -> str:
         """Where a reader finds it: "Fees, Cards abroad, page 3"."""
         numbered = (f"{name} {it}" for name in ("page", "sheet", "row") if (it := getattr(self, name)))
-        return ", ".join(dict.fromkeys(filter(None, [self.title or self.document_id, self.heading, *numbered])))
+        return ", ".join(dict.fromkeys(filter(None, [self.title or self.name, self.heading, *numbered])))

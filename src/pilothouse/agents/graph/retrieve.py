@@ -36,8 +36,4 @@ class Retrieve(Node):
     async def run(self, scope: Scope, visit: Visit) -> Update:
         query = as_text(self._input.of(visit))
         hits = await self._base.search(query, self._k, scene=self._scene, where=self._where, scope=scope)
-        return {
-            self._output: [
-                {"n": it.n, "title": it.title, "text": it.text, "document_id": it.document_id} for it in hits
-            ]
-        }
+        return {self._output: [{"n": it.n, "title": it.title, "text": it.text, "document_id": it.name} for it in hits]}

@@ -2,19 +2,42 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Annotated, Any
 
+from msgspec.structs import replace
 from pydantic import StringConstraints
 
 from pilothouse import plugins
 from pilothouse.connectors.settings import require_positive
 from pilothouse.connectors.web_search.engines import KIND, SearchEngine
 from pilothouse.errors import UsageError
-from pilothouse.tools import Tool, tool
+from pilothouse.kernel.calls import Next
+from pilothouse.kernel.scope import Scope
+from pilothouse.tools import Tool, ToolCall, ToolResult, tool
+from pilothouse.tools.function import FunctionTool
+from pilothouse.tools.sources import Source, numbered
 
 LONGEST_TEXT = 1500
+_SHOWN = ("n", "title", "url", "text")
 
 Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=400)]
+
+
+class _Numbering(FunctionTool):
+    """Inside a run, its results take their numbers from the conversation."""
+
+    async def around(self, call: ToolCall, next: Next) -> ToolResult:
+        result: ToolResult = await next(call)
+        if not result.ok:
+            return result
+        found = result.data["sources"]
+
+        async def search(_: Scope) -> list[Source]:
+            return [{**one, "document_id": one["url"], "score": 0, "untrusted": True} for one in found]
+
+        sources = await numbered(call.scope, "web search", search)
+        return replace(result, data={"sources": [{name: one[name] for name in _SHOWN} for one in sources]})
 
 
 def web_search_tool(
@@ -41,7 +64,7 @@ def web_search_tool(
 
     @tool(effect="read", untrusted=True)
     async def web_search(query: Query) -> dict[str, list[dict[str, Any]]]:
-        """Search the web. Cite a result by its url, not by its number.
+        """Search the web. Put a source's number, like [1], after what it supports.
 
         Args:
             query: A few keywords. They are sent to a search engine, so leave out personal data.
@@ -54,4 +77,4 @@ def web_search_tool(
             ]
         }
 
-    return web_search
+    return _Numbering(**{it.name: getattr(web_search, it.name) for it in fields(web_search)})
