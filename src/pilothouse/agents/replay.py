@@ -14,10 +14,11 @@ from pilothouse.kernel import forks
 from pilothouse.kernel.facts import Decided, Returned, Started
 from pilothouse.kernel.record import Record, ancestors, parent_of
 from pilothouse.kernel.rehearsal import Recalled, Rehearsal
-from pilothouse.kernel.runnable import Runnable
-from pilothouse.kernel.runtime import Runtime
+from pilothouse.kernel.runnable import Runnable, name_of
+from pilothouse.kernel.runtime import RunOptions, Runtime
 from pilothouse.kernel.values import decode, signature
 from pilothouse.models import Request
+from pilothouse.tools.sources import is_search, noted_at
 
 MOST_LINES = 40
 
@@ -36,20 +37,37 @@ async def replay(runtime: Runtime, run_id: str, *, agent: Runnable | None = None
     worker = await runtime.worker()
     row = await worker.find(run_id)
     source, asked = await runtime.record(row.id), await model_requests(runtime, row.id)
+    if source.erased:
+        raise UsageError(f"Run {row.id} was erased, so it cannot be replayed.")
     if source.accepted.undoes:
         raise UsageError(f"Run {row.id} only compensates for other runs, so it cannot be replayed.")
-    runnable, was = agent or await worker.needed_code(row), source.accepted
+    runnable = agent or await worker.needed_code(row)
     async with Runtime("memory:", roles=runtime.roles) as scratch:
         stage = await scratch.worker()
         stage.past = Recalled(await worker.past.of(source, row.no, forks.history_of(source)))
         stage.new_execution = partial(Rehearsal, source)
-        given = decode(was.input)
-        await scratch.run(
-            runnable, given, run_id=row.id, conversation=was.conversation, user=was.user, labels=was.labels
-        )
+        await _rehearse(scratch, runnable, source)
         again, asks = await scratch.record(row.id), await model_requests(scratch, row.id)
     then = {parent_of(path): request for path, request in asked.items()}
     return [*_along_the_way(source, again, then, asks), *_at_the_end(source, again)]
+
+
+async def _rehearse(scratch: Runtime, runnable: Runnable, source: Record) -> None:
+    """A fork begins with what it was given: its copies, its edits, and the writes that it must ask about."""
+    was, stage = source.accepted, await scratch.worker()
+    if source.forked is None:
+        who: RunOptions = {
+            "run_id": source.id,
+            "conversation": was.conversation,
+            "user": was.user,
+            "labels": was.labels,
+        }
+        await scratch.run(runnable, decode(was.input), **who)
+        return
+    accepted = msgspec.structs.replace(was, runnable=name_of(runnable))
+    fork = forks.Fork(accepted, source.forked, forks.copied(source))
+    placed, _ = await stage.launch(runnable, lambda db: (forks.create(stage.store, db, source.id, fork), None, {}))
+    await stage.settled(placed.no)
 
 
 def _along_the_way(
@@ -83,16 +101,19 @@ def _at_the_end(source: Record, again: Record) -> Iterator[Difference]:
 
 def _left_out(source: Record, again: Record) -> Iterator[Difference]:
     for fact in source.facts:
-        if type(fact) is Started and fact.path not in again.started:
+        if type(fact) is Started and fact.path not in again.started and not _served_a_search(again, fact):
             if fact.kind != "model" or parent_of(fact.path) not in again.returned:
                 step = "a model call" if fact.kind == "model" else signature(fact.name, fact.input)
                 yield Difference(fact.path, f"The journal has {step}, which the code no longer asks for.")
-        elif type(fact) is Decided and fact.path not in again.opened and (wait := source.opened[fact.path]):
-            forks_own = source.forked and not again.started.keys().isdisjoint(
-                [f"{it}/0" for it in ancestors(wait.path)]
-            )
-            if wait.kind not in ("in_doubt", "top_up") and not forks_own:
-                yield Difference(fact.path, f"The journal has a wait ({wait.kind}), which the code no longer asks for.")
+        elif type(fact) is Decided and fact.path not in again.opened:
+            kind = source.opened[fact.path].kind
+            if kind not in ("in_doubt", "top_up"):
+                yield Difference(fact.path, f"The journal has a wait ({kind}), which the code no longer asks for.")
+
+
+def _served_a_search(again: Record, step: Started) -> bool:
+    """A search gives its recorded sources, so its own model calls are not gone through."""
+    return any(is_search(path) and noted_at(path) in again.finished for path in ancestors(step.path))
 
 
 def _lines(request: Request) -> list[str]:

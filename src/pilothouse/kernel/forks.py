@@ -66,13 +66,17 @@ def copies(source: Record, point: str, result: Any, by: str) -> list[Fact]:
         for path in (fact.path, *ancestors(fact.path)):
             began.setdefault(path, fact.seq)
     cut, around = began[point], set(ancestors(point))
-    whole = {path for path in source.returned if began[path] < cut and path not in around}
-    kept = [
-        copy
-        for fact in source.facts
-        if began[fact.path] < cut and whole.isdisjoint(ancestors(fact.path))
-        for copy in _copy(source, fact, around)
-    ]
+    whole = {path for path in (*source.returned, *source.finished) if began[path] < cut} - around
+    calls = whole.intersection(source.returned)
+
+    def is_kept(fact: Fact) -> bool:
+        """Of a call that is kept whole, only what it noted on the way: later code may read that, as citations do."""
+        outer = [path for path in ancestors(fact.path) if path in whole]
+        if calls.isdisjoint(outer):
+            return bool(outer) or began[fact.path] < cut
+        return type(fact) is Finished and fact.path not in source.started
+
+    kept = [copy for fact in source.facts if is_kept(fact) for copy in _copy(source, fact, around)]
     last = max([cut, *(fact.seq for fact in kept)])
     taint = [source.tainted] if source.tainted and source.tainted.seq <= last else []
     return [*taint, *kept, *(() if result is None else _edited(source, point, result, by))]
@@ -81,7 +85,9 @@ def copies(source: Record, point: str, result: Any, by: str) -> list[Fact]:
 def _copy(source: Record, fact: Fact, around: set[str]) -> Iterator[Fact]:
     """A call is copied without its attempts, and a step as a read: in the fork they cost and change nothing."""
     path = fact.path
-    if type(fact) is Returned and path not in around:
+    if path in around:  # its outcome came from the step that is done again
+        return
+    if type(fact) is Returned:
         yield _call(source, fact, source.result(fact), error=fact.error)
     elif type(fact) is Finished and source.finished.get(path) is fact and not _inside_a_call(source, path):
         if started := source.started.get(path):
@@ -118,6 +124,11 @@ def _edited(source: Record, point: str, result: Any, by: str) -> Iterator[Fact]:
         raise UsageError(f"{point} has no result to edit. Name a finished call or step, or a question.")
 
 
+def copied(fork: Record) -> list[Fact]:
+    """The events that a run has from its source, if it is a fork."""
+    return fork.facts[2 : 2 + fork.forked.copied] if fork.forked else []
+
+
 def history_of(source: Record) -> float:
     """The time as of which the source first saw its conversation."""
     return next((fact.until for fact in source.facts if type(fact) is Recalled), source.accepted.at)
@@ -139,9 +150,19 @@ def place(store: "Store", db: "Connection", run_id: str, fork: Fork) -> Placed:
     store.changes.annotate(db, read(forked.origin)[0], facts.letter("", Branched(run_id, forked.by)))
     no, origin = read(forked.origin)
     news = [*origin.facts, *(facts.parse(letter.kind, letter.body) for letter in queries.mail(db, no))]
-    family = [origin, *(read(it.run)[1] for it in news if type(it) is Branched and it.run != run_id)]
-    forked.wrote = tuple(sorted({step.name for run in family for step in run.writes()}))
-    forked.unfinished = not all(run.ended for run in family)
+    relatives = [(no, origin), *(read(it.run) for it in news if type(it) is Branched and it.run != run_id)]
+    family = {run.id: run for _, run in relatives}
+    for no, run in relatives:  # what the fork does at once, its source may have done a turn later
+        conversation = run.accepted.conversation
+        turns = queries.runs(db, None, (), conversation=conversation) if conversation else ()
+        family |= {row.id: read(row.id)[1] for row in turns if row.no > no and row.id not in family}
+    forked.wrote = tuple(sorted({step.name for run in family.values() for step in run.writes()}))
+    forked.unfinished = not all(run.ended for run in family.values())
+    return create(store, db, run_id, fork)
+
+
+def create(store: "Store", db: "Connection", run_id: str, fork: Fork) -> Placed:
+    accepted, forked = fork.accepted, fork.forked
     now, bare = time.time(), {"seq": 0, "path": "", "at": 0.0}
     entries = [
         Entry(seq, KINDS[type(fact)], fact.path, now, facts.body(structs.replace(fact, **bare)))

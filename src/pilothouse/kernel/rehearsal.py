@@ -41,8 +41,8 @@ class Rehearsal(Execution):
     def _outcome(self, path: str, step: Started) -> Finished:
         source, call = self._source, parent_of(path)
         if step.kind != "step" and f"{call}/0" not in source.started and (whole := source.returned.get(call)):
-            if step.kind == "model" or (source.forked and whole.seq <= 2 + source.forked.copied):
-                return Finished(whole.value, whole.error)  # a cache gave it, or a fork's source
+            if step.kind == "model":
+                return Finished(whole.value, whole.error)  # a cache gave it
             self._differ(f"At {call} the code now runs {signature(step.name, step.input)}, which did not run then.")
         if step.kind not in UNMETERED:  # a model's attempts that failed are not gone through again
             path = [path, *takewhile(source.started.__contains__, (f"{call}/{n}" for n in count()))][-1]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Raw, Struct
 
-from pilothouse.kernel import threads
+from pilothouse.kernel import repeats, threads
 from pilothouse.kernel.effort import Effort
 from pilothouse.kernel.execution import Execution
 from pilothouse.kernel.facts import ANYONE, EFFECTS, Effect, Failure, Finished, Opened, Rule, Started
@@ -81,7 +81,8 @@ async def perform(scope: "Scope", path: str, step: Step, *, settle_only: bool = 
     execution = scope.execution
     record = execution.record
     if (started := record.started.get(path)) is None:
-        if (record.forked or record.duplicated) and step.effect != "read" and not await _allowed(scope, path, step):
+        has_past = record.forked or record.duplicated or record.accepted.conversation is not None
+        if has_past and step.effect != "read" and not await _allowed(scope, path, step):
             return Finished(error=Failure("Rejected", f"A person did not let {step.name} run.", refused=True))
         scope.before_new(step.name)
     elif isinstance(step.input, Raw) and not settle_only:
@@ -102,23 +103,29 @@ async def perform(scope: "Scope", path: str, step: Step, *, settle_only: bool = 
 
 async def _allowed(scope: "Scope", path: str, step: Step) -> bool:
     """Ask before a write that may be a repeat of another run's."""
-    record, wait = scope.record, path_of(path, "approval", 0)
-    if not (reason := _objection(record, path, step)):
+    record, wait = scope.record, scope.take(path_of(path, "approval", 0))
+    given = step.input if isinstance(step.input, Raw) else ABSENT
+    if asked := record.opened.get(wait):
+        scope.expect(wait, asked, step.name, given)
+    elif reason := await _objection(scope, path, step, given):
+        asked = Opened("approval", step.name, given, reason, tag=path)
+    else:
         return True
-    asked = Opened("approval", step.name, step.input if isinstance(step.input, Raw) else ABSENT, reason, tag=path)
-    if recorded := record.opened.get(wait):
-        scope.expect(wait, recorded, asked.name, asked.input)
     await scope.execution.wait(wait, asked)
     return record.decided[wait].decision == "approve"
 
 
-def _objection(record: Record, path: str, step: Step) -> str:
+async def _objection(scope: "Scope", path: str, step: Step, given: Raw) -> str:
+    record = scope.record
     if record.duplicated:
         approval = record.decided.get(path_of(parent_of(path), "approval", 0))
         if approval is None or approval.seq < record.duplicated.seq or approval.expired:
             return f"{record.duplicated.reason} Check that {step.name} has not run."
-    # In a fork, a tool call asks along with its other approvals.
-    return record.forked.objection(step.name) if record.forked and step.kind == "step" else ""
+    if step.kind != "step":  # a tool call asks along with its other approvals
+        return ""
+    async with scope.execution.exclusive("history"):  # it is read once, however many branches come here together
+        earlier = await scope.earlier_runs()
+    return repeats.after_fork(record, earlier, step.name) or repeats.after_rollback(earlier, step.name, given)
 
 
 async def _try(execution: Execution, path: str, step: Step, before: Started | None) -> None:

@@ -11,10 +11,11 @@ from pilothouse.kernel.calls import Frame, Revised
 from pilothouse.kernel.facts import Decided
 from pilothouse.kernel.failures import StepError, failure_of
 from pilothouse.kernel.record import Record
+from pilothouse.kernel.repeats import ROLLED_BACK, after_fork
 from pilothouse.kernel.values import decode
 from pilothouse.tools.result import NOT_AGAIN, ToolResult
 from pilothouse.tools.tool import Tool, Values
-from pilothouse.tools.writes import Writes, compensated
+from pilothouse.tools.writes import Writes, compensated, write_key
 
 if TYPE_CHECKING:
     from pilothouse.tools.call import ToolCall
@@ -25,7 +26,6 @@ _FAILED = (
     'effect="read" if the tool changes nothing, or raise ToolError when it refuses without changing anything.'
 )
 _LEFT = "The same call, earlier in this conversation, may have taken effect; check before you approve."
-_ROLLED_BACK = "The same call was made in a turn that was rolled back, and it was not undone."
 
 
 async def gate(call: "ToolCall", tool: Tool, values: Values, tag: str) -> ToolResult | None:
@@ -81,10 +81,10 @@ async def _precautions(frame: Frame, tool: Tool, tag: str) -> list[Approval]:
     # A sub-agent's own calls are held to this rule one by one.
     if tool.agent is None and (tainted := next((run.tainted for run in (record, *earlier) if run.tainted), None)):
         reasons.append(_TAINTED.format(tainted.source))
-    if record.forked and not tool.durable and (objection := record.forked.objection(tool.name)):
+    if not tool.durable and (objection := after_fork(record, earlier, tool.name)):
         reasons.append(objection)
     elif _rolled_back(earlier, tag):
-        reasons.append(_ROLLED_BACK)
+        reasons.append(ROLLED_BACK)
     if tool.effect == "write":
         if record.view(Writes).doubts(tool.name, tag):
             reasons.append(_FAILED.format(tool.name))
@@ -94,7 +94,7 @@ async def _precautions(frame: Frame, tool: Tool, tag: str) -> list[Approval]:
 
 
 def _rolled_back(earlier: list[Record], tag: str) -> bool:
-    same = {run.wait_id(step.path) for run in earlier if run.undone for step in run.writes() if step.tag == tag}
+    same = {write_key(run, step.path) for run in earlier if run.undone for step in run.writes() if step.tag == tag}
     return bool(same) and not same <= {key for run in earlier for key in compensated(run)}
 
 

@@ -12,14 +12,20 @@ from pilothouse.tools.result import ToolResult
 REPLY_SCOPE = "act"
 """The name of the scope that holds the calls of one model reply."""
 COMPENSATED = "compensated"
-"""The name under which a run notes each write that it has undone."""
+"""The name under which a run notes each write that it is about to undo, and the path of the call that will."""
+
+
+def write_key(run: Record, path: str) -> str:
+    return f"{path} in {run.id}"
 
 
 def compensated(run: Record) -> Iterator[str]:
-    """The `Record.wait_id` of each step of another run that this one has undone."""
-    return (
-        takewhile(bool, (run.noted(path_of("", COMPENSATED, n)) for n in count())) if run.accepted.undoes else iter(())
-    )
+    """The `write_key` of each write of another run that this one has undone, even as it was being cancelled."""
+    notes = (run.noted(path_of("", COMPENSATED, n)) for n in count()) if run.accepted.undoes else ()
+    for key, call in takewhile(bool, notes):
+        outcome = run.finished.get(f"{call}/0")
+        if outcome and not outcome.error and decode(outcome.value, ToolResult).ok:
+            yield key
 
 
 def _group(call: str) -> str:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from pilothouse.kernel.facts import Started
+from pilothouse.kernel.forks import copied
 from pilothouse.kernel.record import Record
 from pilothouse.kernel.values import decode, digest
 from pilothouse.models.transcript import Edits
@@ -69,7 +70,10 @@ def _in_row(run: Summary, record: Record) -> Iterator[Break]:
 
 def _in_waits(run: Summary, record: Record, rows: list[IndexedWait]) -> Iterator[Break]:
     by_id = {row.id: row for row in rows}
+    inherited = {fact.seq for fact in copied(record)}  # decided in a fork's source, which has their rows
     for path, opened in record.opened.items():
+        if opened.seq in inherited:
+            continue
         row, wait = by_id.pop(record.wait_id(path), None), f"the row of the wait that event {opened.seq} opened"
         if row is None:
             yield Break(opened.seq, f"{wait} is missing")
