@@ -2,7 +2,7 @@ import pytest
 
 from pilothouse import Agent, Budget, Message, Model, Retry, Runtime, Usage, tool
 from pilothouse.agents import model_requests
-from pilothouse.agents.memory import Compaction
+from pilothouse.agents.memory import Compaction, Facts, Memory
 from pilothouse.models import ModelError, Price, Reply
 from pilothouse.models.estimate import estimate_request
 from pilothouse.oversight import Audit, Placeholders
@@ -166,3 +166,26 @@ async def test_it_can_be_switched_off(runtime):
 
 async def test_a_listed_model_knows_its_window():
     assert await Model("openai:gpt-4o").find_window(50_000) == 128_000
+
+
+async def test_a_reminder_stays_out_of_a_summary_and_is_still_sent(runtime):
+    @tool(effect="read")
+    def page(number: int):
+        return f"Page {number}. " + "Some words. " * 80
+
+    def reader(request):
+        return call("page", number=len(model.requests)) if len(model.requests) < 12 else "Read."
+
+    model = Windowed(reader, takes=2400, window=2400)
+    for number in range(12):
+        await Facts(runtime, "ann").add(f"Fact {number}: likes long letters about the weather and the garden.")
+    agent = Agent("a", model=model, tools=[page, Memory()])
+    await runtime.run(agent, "Find the fee for order 77.", conversation="c", user="ann")
+    assert all(words in model.requests[-1].messages[0].text for words in ("shortened", "order 77", "Fact 11"))
+    assert not any("garden" in request.messages[0].text for request in model.summarised)
+
+    await Facts(runtime, "ann").erase_all()
+    summaries = len(model.summarised)
+    await runtime.run(agent, "Thanks.", conversation="c", user="ann")
+    assert len(model.summarised) == summaries
+    assert "garden" not in model.requests[-1].messages[0].text
