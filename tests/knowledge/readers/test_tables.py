@@ -129,3 +129,10 @@ def test_bad_json_names_its_line():
 def test_rows_are_limited(name, data):
     with pytest.raises(Unreadable, match="more than 3 rows"):
         read(data, name, limits=Limits(rows=3))
+
+
+def test_an_encoding_that_is_guessed_from_a_few_characters_is_named_with_them():
+    text = "question,answer\nWho is the manager?,王\nWhat is the fee?,Two percent\n"
+    [warning] = read(text.encode("gbk"), "a.csv").warnings
+    assert "guessed" in warning
+    assert read(text.encode(), "a.csv").warnings == []

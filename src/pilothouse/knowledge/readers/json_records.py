@@ -15,7 +15,8 @@ DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)  # 12.5
 
 
 def read_json(data: bytes, limits: Limits) -> Parsed:
-    values = list(islice(json_values(decode(data), DECODER), limits.rows + 1))
+    warnings = list[str]()
+    values = list(islice(json_values(decode(data, warnings), DECODER), limits.rows + 1))
     limits.check("rows", len(values))
     found = _inside(values[0][1], "") if len(values) == 1 else (("", line, value) for line, value in values)
     records, size = list[Record](), 0
@@ -24,7 +25,7 @@ def read_json(data: bytes, limits: Limits) -> Parsed:
         size += len(caption) + sum(len(name) + len(text) for name, text in records[-1].fields)
         limits.check("unpacked_bytes", size)
         limits.check("rows", len(records))
-    return from_records(records)
+    return from_records(records, warnings)
 
 
 def json_values(text: str, decoder: json.JSONDecoder) -> Iterator[tuple[int, Any]]:

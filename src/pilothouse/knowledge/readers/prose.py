@@ -1,7 +1,6 @@
 """Plain text, Markdown and HTML."""
 
 import re
-from dataclasses import replace
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
@@ -16,22 +15,25 @@ BLOCKS = MarkdownIt("commonmark").disable("inline")  # only the block structure 
 
 
 def read_text(data: bytes, limits: Limits) -> Parsed:
-    return Parsed(sections=[Section(with_newlines(decode(data)).strip())])
+    warnings = list[str]()
+    return Parsed(sections=[Section(with_newlines(decode(data, warnings)).strip())], warnings=warnings)
 
 
 def read_markdown(data: bytes, limits: Limits) -> Parsed:
-    text = with_newlines(decode(data))
-    if (front := FRONT_MATTER.match(text)) and (title := TITLE.search(front[1])):
-        return replace(by_heading(text[front.end() :]), title=title[1].strip(" \"'"))
-    return by_heading(text[front.end() :] if front else text)
+    warnings = list[str]()
+    text = with_newlines(decode(data, warnings))
+    front = FRONT_MATTER.match(text)
+    parsed, title = by_heading(text[front.end() :] if front else text), front and TITLE.search(front[1])
+    return Parsed(title[1].strip(" \"'") if title else parsed.title, parsed.sections, warnings)
 
 
 def read_html(data: bytes, limits: Limits) -> Parsed:
     from pilothouse.web.pages import page_text
 
-    page = page_text(decode(data))
+    warnings = list[str]()
+    page = page_text(decode(data, warnings))
     parsed = by_heading(page.markdown)
-    return replace(parsed, title=page.title or parsed.title)
+    return Parsed(page.title or parsed.title, parsed.sections, warnings)
 
 
 def by_heading(markdown: str) -> Parsed:
