@@ -7,7 +7,7 @@ import asyncio
 import json
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import httpx2
@@ -125,6 +125,9 @@ def mock_model(received):
         return answer("openai", received.json.get("stream", False), "I see a picture.")
     if last == "fail":
         return plain({"error": {"message": "gpu-7.internal is down"}}, 500)
+    if last.startswith("[Notes about me"):  # the user's facts come before what they typed
+        typed = received.json | {"messages": [{"role": "user", "content": last.rpartition("\n")[2]}]}
+        received = replace(received, body=json.dumps(typed).encode())
     try:
         return obedient(received)
     except ValueError:

@@ -18,11 +18,14 @@ _CLOSING_SECONDS = 3
 def listen(host: str, port: int) -> socket.socket:
     """Port 0 picks a free one."""
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=4096
         )
     except (OSError, OverflowError) as error:
         raise UsageError(f"Cannot listen on {host}:{port}: {error}. Choose another --port or --host.") from None
+    # Connections inherit this. Without it, each reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:

@@ -1,5 +1,6 @@
 """The index of conversations with assistants, and who may reach one."""
 
+import json
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -64,6 +65,15 @@ def owns(caller: Caller, user: str | None, assistant: str, scene: str) -> bool:
     return caller.user == user and caller.may(Permission.CHAT) and caller.limits.reaches(assistant, scene)
 
 
+def scenes_of(chat: Any) -> list[str]:
+    return sorted({chat.scene, *json.loads(chat.earlier_scenes or "[]")})
+
+
+def owns_chat(caller: Caller, chat: Any) -> bool:
+    """The model has the whole history, so a credential must reach every scene that the conversation has been in."""
+    return all(owns(caller, chat.user, chat.assistant, scene) for scene in scenes_of(chat))
+
+
 def check_reach(caller: Caller, own: bool, staff: Permission | None, missing: str) -> None:
     """Let through the owner, and anyone with `staff`. Whoever may not even read it is not told that it exists."""
     if own or (staff and caller.may(staff)):
@@ -92,7 +102,7 @@ class Chats:
         missing = f"There is no conversation {id!r:.80}."
         if row is None:
             raise NotFound(missing)
-        check_reach(caller, owns(caller, row.user, row.assistant, row.scene), staff, missing)
+        check_reach(caller, owns_chat(caller, row), staff, missing)
         return row
 
     def touch(self, id: str, user: str, assistant: str, scene: str) -> None:

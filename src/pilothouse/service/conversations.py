@@ -1,5 +1,6 @@
 """Conversations with assistants: beginning, listing, reading and steering them."""
 
+import json
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,13 +9,13 @@ from pilothouse.access import Caller, Permission
 from pilothouse.errors import Conflict
 from pilothouse.kernel.record import Record
 from pilothouse.service.assistants import Assistants
-from pilothouse.service.chats import TITLED, Chats, Conversation, conversation_of
+from pilothouse.service.chats import TITLED, Chats, Conversation, conversation_of, owns_chat, scenes_of
 from pilothouse.service.core import Core
 from pilothouse.service.messages import Messages
 from pilothouse.service.paging import FIRST, Number, Page, Paging, Word
 from pilothouse.service.pulse import Pulse
 from pilothouse.service.turns import Turn
-from pilothouse.service.viewing import Update, Updates, Viewer, is_own
+from pilothouse.service.viewing import Update, Updates, Viewer
 from pilothouse.storage.rows import RunRow
 from pilothouse.storage.schema import runs
 from pilothouse.storage.tables.service import chats
@@ -69,7 +70,9 @@ class Conversations:
             query = query.where(sa.tuple_(chats.c.updated, chats.c.id) < place)
         query = query.order_by(chats.c.updated.desc(), chats.c.id.desc()).limit(paging.fetch)
         rows = await self._store.read(lambda db: db.execute(query).all())
-        return paging.page(rows, lambda row: (row.updated, row.id), conversation_of)
+        page = paging.whole(rows, lambda row: (row.updated, row.id))
+        shown = (row for row in page.items if not caller.limits.scoped or owns_chat(caller, row))
+        return Page([*map(conversation_of, shown)], page.next)
 
     async def turns(self, caller: Caller, id: str, paging: Paging = FIRST) -> Page[Turn]:
         """The latest turns, in the order they were said; `next` leads to earlier ones. Undone ones are left out."""
@@ -93,22 +96,22 @@ class Conversations:
                 await news.wait()
 
     async def _turns(self, caller: Caller, numbers: list[int]) -> list[Turn]:
-        queries, staff = self._store.queries, caller.may(Permission.READ_RUNS)
+        queries = self._store.queries
 
         def read(db: sa.Connection) -> list[tuple[RunRow, Record]]:
             rows = [queries.run(db, no) for no in numbers]
             return [(row, Record(row.id, queries.entries(db, row.no))) for row in rows]
 
-        return [
-            await self._viewer.shown(caller, row, record)
-            for row, record in await self._store.read(read)
-            if staff or is_own(caller, row.user, record.accepted.labels)
-        ]
+        return [await self._viewer.shown(caller, row, record) for row, record in await self._store.read(read)]
 
     async def switch_scene(self, caller: Caller, id: str, scene: str) -> Conversation:
         """For the messages that follow. The history stays."""
         chat = await self._chats.find(caller, id)
-        await self._chats.change(id, scene=await self._assistants.scene(caller, chat.assistant, scene))
+        scene = await self._assistants.scene(caller, chat.assistant, scene)
+        if not await self._chats.change(
+            id, chats.c.scene == chat.scene, scene=scene, earlier_scenes=json.dumps(scenes_of(chat))
+        ):
+            raise Conflict("Its scene was switched at the same moment. Try again.")
         self._pulse.tell(id)
         return await self.get(caller, id)
 

@@ -17,7 +17,7 @@ from pilothouse.service.pulse import Pulse
 from pilothouse.service.relay import RELAY, Relay
 from pilothouse.service.turns import Turn
 from pilothouse.service.uploads import Uploads, WithDocuments
-from pilothouse.service.viewing import Updates, Viewer
+from pilothouse.service.viewing import Updates, Viewer, check_toolsets
 
 LONGEST_MESSAGE = 100_000
 
@@ -109,6 +109,10 @@ class Messages:
         chat = await self._chats.find(caller, message.conversation)
         if message.assistant not in (None, chat.assistant) or message.scene not in (None, chat.scene):
             raise Conflict(f'That conversation is with "{chat.assistant}", in the scene "{chat.scene}".')
+        if caller.limits.toolsets is not None:  # the message may answer a question, and so steer the run that asked
+            store = self._core.store
+            if asked := await store.read(lambda db: store.queries.question(db, chat.id)):
+                check_toolsets(caller, (await self._viewer.find(caller, asked.run.id, None)).labels)
         return chat
 
     async def _is_for_staff(self, chat: Any, repeatable: str | None) -> bool:

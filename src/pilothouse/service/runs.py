@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pilothouse.access import Caller, Forbidden, Permission
+from pilothouse.access import Caller, Permission
 from pilothouse.access.ledger import moment
 from pilothouse.agents import model_requests
 from pilothouse.errors import Conflict, NotFound
@@ -18,7 +18,7 @@ from pilothouse.service.paging import FIRST, Number, Page, Paging
 from pilothouse.service.relay import RELAY
 from pilothouse.service.trace import Trace, build_trace
 from pilothouse.service.turns import Citation, Turn
-from pilothouse.service.viewing import Updates, Viewer
+from pilothouse.service.viewing import Updates, Viewer, check_toolsets
 from pilothouse.storage.rows import Status
 from pilothouse.storage.schema import runs
 from pilothouse.storage.tables.service import chats
@@ -133,9 +133,9 @@ class Runs:
         if chat.handed_off is not None or row.runnable == RELAY:
             raise Conflict("That message is for a person, not for the assistant.")
         await self._assistants.scene(caller, chat.assistant, labels.get("scene", ""))
-        _, mine = await self._assistants.entry(caller, chat.assistant, labels.get("scene", ""), deep="deep" in labels)
-        if mine.get("toolsets") != labels.get("toolsets"):
-            raise Forbidden("That turn had other toolsets than this credential has. Send its message again.")
+        check_toolsets(caller, labels)
+        if "deep" in labels:
+            await self._assistants.need(caller, chat.assistant, "deep_search")
         self._core.admit()
         new = self._core.new_id("run", caller, key)
         return (await self._runtime.fork(row.id, replace=True, by=caller.user, fork_id=new, wait=False)).id

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, cast
 
 import msgspec
 
-from pilothouse.access import Caller, Permission
+from pilothouse.access import Caller, Forbidden, Permission
+from pilothouse.catalog.policy import NO_TOOLSETS
 from pilothouse.errors import NotFound
 from pilothouse.kernel import facts
 from pilothouse.kernel.record import Record, parent_of
@@ -128,6 +129,13 @@ class Viewer:
 def is_own(caller: Caller, user: str | None, labels: Mapping[str, str]) -> bool:
     """A run that no assistant made, such as one from the command, is for staff alone."""
     return "assistant" in labels and owns(caller, user, labels["assistant"], labels.get("scene", ""))
+
+
+def check_toolsets(caller: Caller, labels: Mapping[str, str]) -> None:
+    """A run keeps the toolsets that it began with, so a key that has fewer must not steer it."""
+    mine, its = caller.limits.toolsets, labels.get("toolsets")
+    if mine is not None and (its is None or not set(its.split(",")) <= {NO_TOOLSETS, *mine}):
+        raise Forbidden("That run has toolsets that this credential does not. Begin a new conversation.")
 
 
 def _update(audience: Audience, run_id: str, event: Event, begun: set[str]) -> Update | None:

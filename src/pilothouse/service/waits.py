@@ -13,7 +13,7 @@ from pilothouse.service.chats import check_reach
 from pilothouse.service.core import Core
 from pilothouse.service.paging import FIRST, Number, Page, Paging
 from pilothouse.service.turns import Request, choices
-from pilothouse.service.viewing import Found, Viewer, is_own
+from pilothouse.service.viewing import Found, Viewer, check_toolsets, is_own
 from pilothouse.storage.rows import WaitRow
 from pilothouse.storage.schema import runs, waits
 
@@ -84,4 +84,5 @@ class Waits:
         if not (row and found):
             raise NotFound(missing)
         check_reach(caller, is_own(caller, row.run.user, found.labels), Permission.DECIDE, missing)
+        check_toolsets(caller, found.labels)
         return row

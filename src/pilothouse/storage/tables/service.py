@@ -12,6 +12,7 @@ chats = sa.Table(
     sa.Column("user", sa.Text, nullable=False, info={"erase": True}),
     sa.Column("assistant", sa.Text, nullable=False),
     sa.Column("scene", sa.Text, nullable=False),
+    sa.Column("earlier_scenes", sa.Text),  # JSON
     sa.Column("created", sa.Double, nullable=False),
     sa.Column("updated", sa.Double, nullable=False),
     sa.Column("handed_off", sa.Double),  # since when it is with staff

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("user", sa.Text(), nullable=False),
         sa.Column("assistant", sa.Text(), nullable=False),
         sa.Column("scene", sa.Text(), nullable=False),
+        sa.Column("earlier_scenes", sa.Text()),
         sa.Column("created", sa.Double(), nullable=False),
         sa.Column("updated", sa.Double(), nullable=False),
         sa.Column("handed_off", sa.Double()),
