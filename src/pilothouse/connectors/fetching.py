@@ -49,5 +49,5 @@ def _as_page(fetched: Fetched) -> Page:
     if kind in ("text/html", "application/xhtml+xml"):
         return page_text(fetched.body, url=fetched.url, charset=fetched.charset)
     if kind.startswith("text/") or kind.endswith(("/json", "+json", "/xml", "+xml")):
-        return Page("", decoded(fetched.body, fetched.charset))
+        return Page("", decoded(fetched.body, fetched.charset, kind))
     raise ToolError(f"That address holds {kind:.80}. Only web pages and text can be read.")

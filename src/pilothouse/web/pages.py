@@ -14,8 +14,9 @@ class Page:
     markdown: str
 
 
-def decoded(body: bytes, charset: str | None = None) -> str:
-    """Text by its byte order mark, the server's `charset` or its own declaration; else UTF-8."""
+def decoded(body: bytes, charset: str | None = None, media_type: str = "text/html") -> str:
+    """Text by its byte order mark, the server's `charset` or, in HTML and XML, its own declaration; else UTF-8."""
+    charset = charset or (None if media_type.endswith(("html", "xml")) else "utf-8")
     return html_to_unicode(f"charset={charset}" if charset else None, body)[1]
 
 

@@ -81,3 +81,8 @@ async def test_responses_become_json_text_or_an_attachment(describe, api, call):
     assert (await call(look)).data == "余额"
     assert [one.data for one in (await call(look)).attachments] == [b"%PDF\xff"]
     assert (await call(look)).message == 'The server answered 204. Link: </x?page=2>; rel="next"'
+
+
+async def test_markup_inside_json_does_not_choose_its_encoding(describe, api, call):
+    api.replies.append(web.Response(body='{"page": "<meta charset=gbk>é"}'.encode(), content_type="application/json"))
+    assert (await call(describe(PATHS)[0])).data == {"page": "<meta charset=gbk>é"}

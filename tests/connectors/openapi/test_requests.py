@@ -164,3 +164,21 @@ async def test_each_call_has_its_own_idempotency_key(describe, api, call):
     await call(tool)
     await call(tool)
     assert len({seen.headers["idempotency-key"] for seen in api.seen}) == 2
+
+
+@pytest.mark.parametrize("media_type", ["application/x-www-form-urlencoded", "multipart/form-data"])
+@pytest.mark.parametrize("name", ["tenant", "amount"])
+async def test_an_exploded_object_cannot_set_another_field_of_a_form(describe, api, call, media_type, name):
+    schema = fields(tenant={"type": "string"}, amount={"maximum": 5}, more={"type": "object"})
+    [tool] = describe(posting(media_type, schema, {"more": {"style": "form"}}), version="3.1.0", fixed={"tenant": "a"})
+    assert ((await call(tool, {"more": {name: 900}})).status, api.seen) == ("refused", [])
+    assert (await call(tool, {"more": {"note": 900}})).ok
+
+
+@pytest.mark.parametrize("given", [{"tenant": "other"}, {}])
+async def test_a_fixed_field_holds_in_a_body_with_several_forms(describe, api, call, given):
+    schemas = {"Card": fields(tenant={"type": "string"})}
+    body = {"anyOf": [{"$ref": "#/components/schemas/Card"}, fields(iban={"type": "string"})]}
+    [tool] = describe(posting("application/json", body), schemas=schemas, fixed={"tenant": "ours"})
+    assert (await call(tool, {"body": given})).ok
+    assert json.loads(api.last.body) == {"tenant": "ours"}

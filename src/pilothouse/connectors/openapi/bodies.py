@@ -52,6 +52,9 @@ class Body:
         fields = [
             (name, item, self.encodings.get(name, Encoding())) for name, item in value.items() if item is not None
         ]
+        for name, item, encoding in fields:
+            if encoding.style:  # only for its refusal
+                encoding.style.own_pairs(name, item, {*value, *self.encodings})
         if self.kind == "form":
             pairs = (f"{key}={text}" for one in fields for key, text in _pairs(*one))
             return Content("&".join(pairs).encode(), self.media_type)

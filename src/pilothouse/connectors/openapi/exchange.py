@@ -147,7 +147,7 @@ def _content(body: bytes, response: aiohttp.ClientResponse) -> Any:
         return None
     if not (kind.startswith("text/") or kind.endswith(("json", "xml", "yaml", "urlencoded")) or response.charset):
         return Attachment(kind, body, name=getattr(response.content_disposition, "filename", None) or "")
-    text = decoded(body, response.charset)
+    text = decoded(body, response.charset, kind)
     try:
         return read_json(text) if kind_of(kind) == "json" else text
     except (ValueError, ArithmeticError, RecursionError):

@@ -119,8 +119,9 @@ class Reader:
         # Authors often forget `required`. Unless they deny it, a body that requires fields is itself required.
         operation.needs_body = needed = bool(declared.get("required", required))
         in_fields = _is_just_fields(shape, properties, required) and (needed or not required)
+        fields = self.schemas.fields(schema) if self._fixed else set()
+        operation.fixed += [(Parameter(key, "body", Style()), it) for key, it in self._fixed.items() if key in fields]
         if fixed := [name for name in properties if name in self._fixed]:
-            operation.fixed += [(Parameter(name, "body", Style()), self._fixed[name]) for name in fixed]
             properties = {name: one for name, one in properties.items() if name not in fixed}
             schema = shape | {"properties": properties, "required": [name for name in required if name not in fixed]}
         if in_fields:

@@ -53,14 +53,15 @@ class Request:
 def build(operation: Operation, base: URL, arguments: Mapping[str, Any]) -> Request:
     request = Request(operation.method, base, headers={"accept": operation.accept})
     given = [(parameter, arguments.get(name)) for name, parameter in operation.parameters.items()]
-    in_path, names = dict[str, str](), {escape(one.name) for one, _ in (*given, *operation.fixed)}
+    in_path, names = dict[str, str](), {one.name for one, _ in (*given, *operation.fixed)}
     for parameter, value in (*given, *operation.fixed):
         if parameter.place == "path":
             in_path[parameter.name] = _in_path(parameter, value)
         elif parameter.place == "header" and value is not None:
             request.set_header(parameter.name, parameter.style.text(parameter.name, value, str))
         elif parameter.place != "body" and value is not None:
-            (request.query if parameter.place == "query" else request.cookies).extend(_pairs(parameter, value, names))
+            pairs = parameter.style.own_pairs(parameter.name, value, names)
+            (request.query if parameter.place == "query" else request.cookies).extend(map("=".join, pairs))
     template, _, query = operation.path.partition("?")  # not allowed, but some descriptions put a query here
     request.path = "/".join(_segment(segment, in_path) for segment in template.split("/"))
     request.query.insert(0, _filled(query, in_path))
@@ -84,13 +85,6 @@ def _segment(template: str, values: Mapping[str, str]) -> str:
     if (names := PLACEHOLDER.findall(template)) and (not segment or DOTS.search(unquote(segment))):
         raise ToolError(f'{" and ".join(names)} cannot be empty, "." or "..": that would name another path.')
     return segment
-
-
-def _pairs(parameter: Parameter, value: Any, declared: set[str]) -> list[str]:
-    pairs = parameter.style.pairs(parameter.name, value)
-    if clash := {key for key, _ in pairs} & (declared - {escape(parameter.name)}):
-        raise ToolError(f"{parameter.name} cannot hold {unquote(min(clash))}, which is a parameter of its own.")
-    return [f"{key}={text}" for key, text in pairs]
 
 
 def _add_body(request: Request, operation: Operation, arguments: Mapping[str, Any]) -> None:

@@ -60,6 +60,18 @@ class Schemas:
         kept = {name: one for name, one in properties.items() if name not in hidden}
         return kept, [name for name in dict.fromkeys(required) if name not in hidden]
 
+    def fields(self, schema: Any) -> set[str]:
+        """The writable properties of an object in any of its forms."""
+        found, due, met = set[str](), [schema], set[int]()
+        for given in due:
+            source = self._document.target(given["$ref"]) if is_reference(given) else given
+            if isinstance(source, dict) and id(source) not in met:
+                met.add(id(source))
+                shape = self.flat(given)
+                found |= self.writable(shape)[0].keys()
+                due += [*(one for keyword in ALTERNATIVES for one in shape.get(keyword) or ()), *self._children(source)]
+        return found
+
     def refer(self, schema: Any, hint: str) -> Any:
         if not isinstance(schema, dict):
             return schema is not False and {}

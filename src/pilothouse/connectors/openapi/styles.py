@@ -1,13 +1,15 @@
 """Values in a path, a query, a header or a form, in each of OpenAPI's styles."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
+
+from pilothouse.errors import ToolError
 
 SEPARATORS = {"form": ",", "spaceDelimited": "%20", "pipeDelimited": "%7C", "deepObject": ","}
 ALLOWED = {
@@ -44,6 +46,13 @@ class Style:
             for text in (_texts(item) if isinstance(item, list) else [scalar(item)])
             if item is not None
         ]
+
+    def own_pairs(self, name: str, value: Any, declared: Iterable[str]) -> list[tuple[str, str]]:
+        """`pairs`, unless an exploded object would set another of the `declared` names."""
+        pairs = self.pairs(name, value)
+        if clash := {unquote(key) for key, _ in pairs}.intersection(declared) - {name}:
+            raise ToolError(f"{name} cannot hold {min(clash)}, which is a parameter of its own.")
+        return pairs
 
     def text(self, name: str, value: Any, encode: Callable[[str], str] = escape) -> str:
         """For a path or a header."""
