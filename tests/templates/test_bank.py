@@ -17,7 +17,9 @@ from tests.search.embedder import embedder  # noqa: F401
 # Dies between the bank's commit and the journal's, or just before the bank's.
 CRASH = """
 import os, sys
-import agent, bank
+from pathlib import Path
+from pilothouse.home import home
+from pilothouse.service.project import load_project
 from pilothouse.testing import ScriptedModel, call
 
 def refund(ctx, **arguments):
@@ -25,16 +27,18 @@ def refund(ctx, **arguments):
         pay(ctx, **arguments)
     os._exit(9)
 
-pay, agent.submit_refund.call = agent.submit_refund.call, refund
-agent.support.model = ScriptedModel(call("submit_refund", order_id=1002))
-run = agent.support.run_sync("Refund 1002", user="ada", run_id="crashed")
-agent.support.decide_sync(run.waits[0].id, "approve", by="grace")
+finance = load_project(Path(), home()).assembly.agent("finance")
+[tool] = [it for it in finance.tools if it.name == "submit_refund"]
+pay, tool.call = tool.call, refund
+finance.model = ScriptedModel(call("submit_refund", order_id=1002))
+run = finance.run_sync("Refund 1002", user="ada", run_id="crashed")
+finance.decide_sync(run.waits[0].id, "approve", by="grace")
 """
 
 
 @pytest.fixture
 def tools(tmp_path):
-    return list(load_project(template_folder("bank"), tmp_path / "home").choose("support").tools)
+    return list(load_project(template_folder("bank"), tmp_path / "home").assembly.agent("finance").tools)
 
 
 @pytest.fixture
@@ -129,6 +133,29 @@ async def test_both_languages_are_answered_with_no_model(runtime, tmp_path, monk
         assert run.model_calls == 0
 
 
+async def test_only_the_finance_agent_is_given_the_refund_and_the_router_finds_it(runtime, tmp_path):
+    project = load_project(template_folder("bank"), tmp_path / "home")
+    support, finance = map(project.assembly.agent, ("support", "finance"))
+    support.model = ScriptedModel(
+        call("submit_refund", order_id=1002), call("hand_off", to="finance"), unknown_tools=True
+    )
+    finance.model = ScriptedModel(call("submit_refund", order_id=1002))
+    run = await runtime.run(project.choose("router"), "Order 1002 arrived broken", user="ada")
+    offered = [spec.name for spec in support.model.requests[0].tools]
+    assert (offered[0], offered[-1], "submit_refund" in offered) == ("search_user", "hand_off", False)
+    assert '"refused"' in support.model.requests[1].messages[-1].text
+    assert [(wait.tool, "finance" in wait.path) for wait in run.waits] == [("submit_refund", True)]
+
+
+async def test_a_scene_has_only_its_own_tools_and_its_parents(runtime, tmp_path, embedder):  # noqa: F811
+    assembly = load_project(template_folder("bank"), tmp_path / "home").assembly
+    flow, labels = await assembly.entry("bank", scene="bank/accounts")
+    balance = await runtime.run(flow, "What is my balance?", user="ada", labels=labels)
+    refund = await runtime.run(flow, "Please refund order 1002", user="ada", labels=labels)
+    assert "2543.17" in balance.output
+    assert "not available here" in refund.output
+
+
 async def test_requests_for_staff_are_queued(use, rows):
     await use("ada", "reset_password")
     await use("lin", "transfer_to_human", reason="投诉")
@@ -138,7 +165,7 @@ async def test_requests_for_staff_are_queued(use, rows):
 @pytest.mark.parametrize(("moment", "told", "paid"), [("after", "refunded", 1), ("before", "nothing was paid", 0)])
 async def test_the_ledger_settles_a_refund_that_a_crash_cut(tools, rows, moment, told, paid):
     assert subprocess.run([sys.executable, "-c", CRASH, moment], cwd=template_folder("bank")).returncode == 9
-    agent = Agent("support", model=ScriptedModel(lambda request: request.messages[-1].text), tools=tools)
+    agent = Agent("finance", model=ScriptedModel(lambda request: request.messages[-1].text), tools=tools)
     async with Runtime(agents=[agent]) as runtime:
         assert told in (await runtime.resume("crashed")).output
     assert len(rows("refunds")) == paid
@@ -149,12 +176,13 @@ def test_the_tests_of_a_new_project_pass(tmp_path):
     assert names == {
         ".gitignore",
         "README.md",
-        "agent.py",
         "bank.py",
         "bank.sql",
         "faq.csv",
         "intents.yaml",
+        "pilothouse.yaml",
         "test_agent.py",
+        "tools.py",
     }
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path / "new", capture_output=True, text=True

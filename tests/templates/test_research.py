@@ -1,4 +1,5 @@
 import json
+import re
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
@@ -18,10 +19,14 @@ def researcher(received):
     return answer("openai", asked.get("stream", False), json.dumps(said) if said else "It expired [1][2][9].")
 
 
-async def ask(tmp_path, **settings):
+async def ask(tmp_path, engine=None):
     create_project(tmp_path, "research")
+    if engine:
+        file = tmp_path / "pilothouse.yaml"
+        text = file.read_text().replace("# toolsets:\n# ", "toolsets:\n").replace("[library]", "[library, web]")
+        file.write_text(text.replace("http://localhost:8888", engine))
     async with ModelServer(researcher) as server:
-        settings |= {"PILOTHOUSE_MODEL": "openai:mock", "OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "k"}
+        settings = {"PILOTHOUSE_MODEL": "openai:mock", "OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "k"}
         result = await Shell(tmp_path, ())("run", "Why?", "--json", env={"RESEARCH_EMBEDDER": "none", **settings})
     assert result.code == 0, result
     return result.json["output"]
@@ -41,5 +46,5 @@ async def test_the_web_is_searched_once_an_engine_is_named(tmp_path):
     app = web.Application()
     app.router.add_get("/search", search)
     async with TestServer(app) as engine:
-        report = await ask(tmp_path, RESEARCH_WEB="searxng", RESEARCH_WEB_URL=str(engine.make_url("/")))
-    assert "- [2] News https://news.example/1" in report
+        report = await ask(tmp_path, str(engine.make_url("/")))
+    assert re.search(r"- \[[12]\] News https://news.example/1", report)  # sources are numbered as they arrive

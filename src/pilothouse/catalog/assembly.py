@@ -2,15 +2,18 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pilothouse.agents.flow import Flow
 from pilothouse.catalog.assistants import AssistantSpec, abilities
 from pilothouse.catalog.building import Builder, Item, Site
+from pilothouse.catalog.code import Code
 from pilothouse.catalog.documents import Draft, Problem
-from pilothouse.catalog.lineage import Entry
+from pilothouse.catalog.lineage import Entry, Lineage
 from pilothouse.catalog.policy import NO_TOOLSETS, Reach
 from pilothouse.catalog.privileges import Privileges
+from pilothouse.catalog.reading import read_file
 from pilothouse.catalog.scenes import SceneTree, is_within
 from pilothouse.errors import NotFound, UsageError, suggest
 from pilothouse.kernel.facts import Accepted
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 DEEP_SEARCH = "deep search"
 """The agent that the journal names for a deep search by an assistant with no researcher of its own."""
+_LABELS = ("assistant", "scene", "toolsets", "deep")
 
 
 class Assembly:
@@ -160,4 +164,8 @@ class Assembly:
         return Research(DEEP_SEARCH, model=model, sources=map(self.knowledge, bases))
 
 
-_LABELS = ("assistant", "scene", "toolsets", "deep")
+def assemble_file(path: Path, code: Code) -> Assembly:
+    """A file by itself, with no database: its variables come from the environment and .env alone."""
+    assembly = Assembly(None, read_file(path), Site(code, lineage := Lineage()))
+    lineage.advance(assembly)
+    return assembly

@@ -38,7 +38,7 @@ Made = dict[Hashable, tuple[Any, Any]]
 """Objects by what they were made from. That is kept too, since the key holds its identity."""
 
 LONGEST_CHAIN = 16
-_NAME = re.compile(r"\w[\w-]{0,63}")
+_NAME = re.compile(r"\w[\w -]{0,63}")
 _PATH = re.compile(r"(?=.{1,200}$)\w[\w-]*(/\w[\w-]*){0,15}")
 
 
@@ -88,6 +88,8 @@ class Builder:
             self.privileges.require(("project",), project, "is a setting of the server itself")
         try:
             self.project = self._spec(ProjectSpec, project)
+            for reference in filter(None, (self.project.roles, self.project.monitors)):
+                self.site.code.find(reference)
         except ValueError as error:
             self.problems += self._problems(("project",), project, error)
         for section, name, _ in items_of(self.draft.document):
@@ -182,7 +184,7 @@ class Builder:
 
     def _build(self, section: str, name: str, given: Any) -> Any:
         if not (_PATH if section == "scenes" else _NAME).fullmatch(name):
-            raise UsageError('A name has up to 64 letters, digits, "_" or "-". A scene\'s is a path of such names.')
+            raise UsageError('A name has up to 64 letters, digits, spaces, "_" or "-". A scene\'s is a path, as a/b.')
         if section == "scenes" and (parent := parent_of(name)) and parent not in self.names(section):
             raise UsageError(f'There is no scene "{parent}" above it. {suggest(parent, self.names(section))}')
         if section in SPECS:
@@ -210,11 +212,8 @@ class Builder:
         if not isinstance(flow, Flow):
             raise UsageError(f"A kind of agent must make a Flow, not a {type(flow).__name__}.")
         uses, self.descriptions[name] = self.uses[self.where], values.get("description", "")
-        own = self.shared(Flow, flow, lambda: (flow.middleware, tuple(flow.budgets)))  # before any policy is imposed
         self.policies[name] = self.shared(
-            Policy,
-            [flow, uses.toolsets],
-            lambda: Policy(self.site.lineage, name, *own, uses.toolsets, frozenset(uses.tools)),
+            Policy, flow, lambda: Policy.of(flow, self.site.lineage, uses.toolsets, uses.tools)
         )
         if given.get("kind") == "python":
             self.owners |= {it.name: ("toolsets", "") for it in flow.all_tools() if it.name != "ask_user"}

@@ -6,6 +6,7 @@ from typing import Any
 
 from pilothouse import plugins
 from pilothouse.catalog.privileges import model_needs_host
+from pilothouse.models.presets import presets
 
 _PARTS = {
     "toolset": {
@@ -89,19 +90,23 @@ class Traits:
 
 def _no_default_key(settings: Mapping[str, Any]) -> dict[str, str]:
     """A provider's key variable is for that provider's own address."""
-    from pilothouse.models.presets import presets
-
     preset = str(settings.get("name")).strip().lower().partition(":")[0] in presets()
     return {"api_key": "none"} if preset and settings.get("base_url") and not settings.get("api_key") else {}
 
 
 _PROCESS = "starts a process on the server"
+
+
+def _mcp_needs_host(settings: Mapping[str, Any]) -> str:
+    return _PROCESS if settings.get("command") else "signs in with stored tokens" * bool(settings.get("oauth"))
+
+
 TRAITS = {
     "Model": Traits(model_needs_host, defaults=_no_default_key, short="name"),
     "Agent": Traits(types={"output": type | None}),
     "python_tools": Traits("imports Python", short="module"),
     "MCPServer": Traits(
-        lambda settings: _PROCESS * bool(settings.get("command")),
+        _mcp_needs_host,
         types={"command": str, "args": list[str]},
         defaults=lambda settings: {"cwd": "."} if settings.get("command") and not settings.get("cwd") else {},
     ),

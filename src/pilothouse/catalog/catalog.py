@@ -46,7 +46,7 @@ class Catalog:
     def __init__(self, runtime: Runtime, access: Access, *, folder: Path | None) -> None:
         self._runtime, self._access = runtime, access
         self._versions = Versions(access.ledger)
-        self._code = Code(folder)
+        self.code = Code(folder)
         self._lineage = Lineage(self._refresh)
         self._current: Version | None = None
         self._secrets: object = None  # the stored ones that the current version was built with
@@ -60,6 +60,10 @@ class Catalog:
         await self._refresh()
         assert self._current is not None
         return self._current
+
+    def expire(self) -> None:
+        """Another process may have changed something: look again at the next use."""
+        self._fresh_until = 0.0
 
     async def _refresh(self, *, now: bool = False) -> None:
         """While one caller looks for a newer version, the others go on with the one that there is."""
@@ -89,10 +93,10 @@ class Catalog:
         if names := variables.names_in(draft.document):
             wanted = [it.name for it in await stored.all(_ITSELF) if it.name in names]
             secrets = {name: secret for name in wanted if (secret := await stored.resolve(name))}
-        site = Site(self._code, self._lineage, self._runtime, secrets, self._lineage.made())
+        site = Site(self.code, self._lineage, self._runtime, secrets, self._lineage.made())
 
         def build() -> Assembly:
-            self.problems = self._code.load_plugins()
+            self.problems = self.code.load_plugins()
             return Assembly(number, draft, site, standing)
 
         return await asyncio.to_thread(build)
@@ -159,7 +163,11 @@ class Catalog:
 
         An item that has changed in both is a `Conflict`. With `force`, the file replaces everything.
         """
-        return await self.sync(await asyncio.to_thread(read_file, path), force=force, by=by, note=note)
+        if not (file := await asyncio.to_thread(read_file, path)).document and not force:
+            raise InvalidConfig(
+                [Problem("", "It is empty. To remove the whole configuration, add --force.", str(path))]
+            )
+        return await self.sync(file, force=force, by=by, note=note)
 
     async def sync(self, given: Given, *, force: bool = False, by: str = "", note: str = "") -> Version:
         """`sync_file`, for what stands in a file's place."""
@@ -179,15 +187,17 @@ class Catalog:
         """The newest first."""
         return await self._versions.listed(before, limit)
 
-    async def version(self, number: int) -> Version:
-        return await self._versions.get(number)
+    async def version(self, number: int | None = None) -> Version:
+        """A stored version; by default the newest. Nothing is built."""
+        return await self._versions.get(await self._versions.latest() if number is None else number)
 
-    async def diff(self, before: int, after: int) -> list[Change]:
-        return changes((await self.version(before)).document, (await self.version(after)).document)
+    async def diff(self, before: int | None, after: int | Given) -> list[Change]:
+        """From a version, by default the newest, to another or to a document."""
+        new = await self.version(after) if isinstance(after, int) else await asyncio.to_thread(draft_of, after)
+        return changes((await self.version(before)).document, new.document)
 
     async def export(self, number: int | None = None) -> str:
-        version = await self.version(await self._versions.latest() if number is None else number)
-        return await asyncio.to_thread(as_yaml, version.document)
+        return await asyncio.to_thread(as_yaml, (await self.version(number)).document)
 
     async def schema(self) -> Schema:
         """The JSON Schema of a document, with the plugins' parts."""
@@ -197,7 +207,7 @@ class Catalog:
         return (await self._describe()).parts
 
     async def _describe(self) -> Description:
-        broken = await asyncio.to_thread(self._code.load_plugins)
+        broken = await asyncio.to_thread(self.code.load_plugins)
         description = await asyncio.to_thread(describe)
         self.problems = [*broken, *description.problems]
         return description

@@ -67,7 +67,8 @@ class Part:
             f"{name}_": (shape_of(it.hint), Field(alias=name, description=it.description or None, **_default(it)))
             for name, it in self.fields.items()
         }
-        return create_model(self.title, __config__=CONFIG, __doc__=self.description, **fields)
+        name = f"{self.family}_{self.kind}" if self.kind else self.family or self.title
+        return create_model(name, __config__=CONFIG, __doc__=self.description, **fields)
 
     def read(self, given: Any, builder: "Builder") -> dict[str, Any]:
         """The constructor's arguments."""
@@ -84,6 +85,8 @@ class Part:
     def _expanded(self, given: dict[str, Any], builder: "Builder") -> dict[str, Any]:
         """A connection may use variables in any setting, and any other part in its credentials."""
         guarded = self._guarded(given)
+        if not self.family and builder.where[0] != "agents":  # it is inside a connection, which has seen to all this
+            return given
         if self.family not in _CONNECTIONS:
             guarded = {name: it for name, it in guarded.items() if variables.is_credential(name)}
         if literals := list(variables.literal_credentials(guarded)):

@@ -38,6 +38,8 @@ class Reach:
         self.has = lru_cache(maxsize=4096)(self._has)
 
     def _has(self, category: Category, *names: str) -> bool:
+        if category == "knowledge" and names[0] not in self.assembly.document.get(category, ()):
+            return False
         mine, theirs = self.listed(category)
         if any(map(matcher(mine).match, names)):
             return True
@@ -90,13 +92,24 @@ class Policy:
 
     depth = -200  # not the user's middleware, which might filter results
 
+    @classmethod
+    def of(
+        cls, flow: Flow, lineage: "Lineage", toolsets: Mapping[str, Sequence[Toolset]], tools: Iterable[str]
+    ) -> "Policy":
+        """That of a flow which has just been made. It is imposed at once, as a graph copies its agent's middleware."""
+        policy = cls(lineage, flow.name, flow.middleware, tuple(flow.budgets), toolsets, frozenset(tools))
+        policy.impose(flow)
+        return policy
+
     def impose(self, flow: Flow) -> None:
         """Let `flow`, of any version, begin and resume under this policy."""
         flow.middleware, flow.budgets = (self, *self.middleware), list(self.budgets)
 
     async def __call__(self, call: Call, next: Next) -> Any:
         today = await self.lineage.today()
-        bounds = Bounds.of(call.scope)
+        if (bounds := Bounds.of(call.scope)) is None and (labels := call.scope.context.labels):
+            call.scope.use(bounds := Bounds(self.lineage, labels))  # a judge has left the run's middleware behind
+            next = partial(_link, bounds, next)
         if bounds and not (await bounds.reach()).has("agents", self.agent) and not call.begun:
             raise Stop(f'The agent "{self.agent}" is not available in this scene.')
         if (now := today.policies.get(self.agent, self)) is not self:

@@ -26,14 +26,15 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,17})?([eE][-+]?[0-9]{1,2
 _ADVICE = {
     "'\\t'": "Indent with spaces, not tabs.",
     "${": 'Inside { } or [ ], put a reference in quotes: "${NAME}".',
+    "```": "Remove the Markdown fence around it.",
     "mapping values": 'Put text that holds ": " in quotes, and check the indentation.',
     "：": 'A setting\'s name ends with ": ", not with the full-width "：".',
     "\u3000": "Indent with ordinary spaces, not full-width ones.",
     "\xa0": "Indent with ordinary spaces, not no-break ones.",
 }
 
-Given = Draft | Mapping[str, Any] | str
-"""A configuration: already read, as data, or as YAML text."""
+Given = Draft | Mapping[str, Any] | str | Path
+"""A configuration: already read, as data, as YAML text, or in a file."""
 
 
 def read_file(path: Path) -> Draft:
@@ -45,6 +46,8 @@ def read_file(path: Path) -> Draft:
 def draft_of(given: Given) -> Draft:
     if isinstance(given, Draft):
         return given
+    if isinstance(given, Path):
+        return read_file(given)
     reader = _Reader()
     value = reader.text(given, None, ()) if isinstance(given, str) else reader.copy(given, ())
     return _sectioned(Draft(value, reader.places))
@@ -77,7 +80,11 @@ def _sectioned(draft: Draft) -> Draft:
         if section not in SECTIONS:
             problems.append(draft.problem((section,), f"There is no such section. {suggest(section, SECTIONS)}"))
         elif not isinstance(items, dict):
-            problems.append(draft.problem((section,), 'A section maps names to settings, each as "name: ...".'))
+            problems.append(
+                draft.problem(
+                    (section,), 'A section maps names to settings, each as "name: ...", indented by ordinary spaces.'
+                )
+            )
         else:
             document[section] = {name: {} if item is None else item for name, item in items.items()}
     if problems:
@@ -217,22 +224,30 @@ class _Parse:
         return self._reader.file(self._path.parent / event.value, where or ("",))
 
     def _mapping(self, where: Where) -> dict[str, Any]:
-        reader, own = self._reader, dict[str, Any]()
+        reader, own, merges = self._reader, dict[str, Any](), False
         while not isinstance(key := self._next(), events.MappingEndEvent):
             if not isinstance(key, events.ScalarEvent):
                 reader.refuse(where, "A setting's name is plain text. If this value starts with { or [, quote it.")
             if (name := key.value) in own:
                 reader.refuse((*where, name), "This name is given twice.")
             reader.count(where, len(name))
+            merges |= name == "<<" and not key.style
             reader.places[*where, name] = reader.at[0], reader.at[1] or 1
             own[name] = self._value(self._next(), (*where, name))
-        bases, inherited = own.pop("<<", []), dict[str, Any]()
-        for base in reversed(bases) if isinstance(bases, list) else [bases]:
-            if not isinstance(base, dict):
-                reader.refuse(where, '"<<" takes a mapping, or a list of them.')
-            kept = {name: it for name, it in base.items() if name not in own}
-            inherited |= reader.copy(kept, where, (*where, "<<"))
-        return inherited | own
+        return self._merged(own, where) if merges else own
+
+    def _merged(self, own: dict[str, Any], where: Where) -> dict[str, Any]:
+        reader, merged = self._reader, dict[str, Any]()
+        for name, value in own.items():
+            if name != "<<":
+                merged[name] = value
+                continue
+            for base in value if isinstance(value, list) else [value]:
+                if not isinstance(base, dict):
+                    reader.refuse(where, '"<<" takes a mapping, or a list of them.')
+                kept = {key: it for key, it in base.items() if key not in own and key not in merged}
+                merged |= reader.copy(kept, where, (*where, "<<"))
+        return merged
 
 
 def _plain(text: str) -> Any:

@@ -55,9 +55,9 @@ class Names:
         raise UsageError(self._unknown(text, wanted))
 
     def _path(self, text: str, *, or_text: bool) -> Path | str:
-        self._builder.require(text, "reads from the server")
-        if or_text and re.match("https?://", text):
-            return text
+        if or_text and self._builder.where[0] == "knowledge" and re.match("https?://", text):
+            return text  # the address rule applies as it is fetched
+        self._builder.require(text, "reads the server's files")
         return (self._builder.site.code.folder or Path()) / Path(text).expanduser()
 
     def _use(self, section: str, name: str) -> Any:
@@ -98,8 +98,11 @@ class Names:
 
     def _tool(self, text: str, *, whole_sets: bool) -> Any:
         builder, (first, dot, pattern) = self._builder, text.partition(".")
-        if first in builder.names("toolsets") and (dot or whole_sets):
-            return self._from_set(first, pattern or "*", whole_sets=whole_sets)
+        if first in builder.names("toolsets"):
+            if dot or whole_sets:
+                return self._from_set(first, pattern or "*", whole_sets=whole_sets)
+            if len(only := builder.item("toolsets", first).known) == 1:
+                return self._from_set(first, only[0].names[1], whole_sets=False)
         if found := self._loose(text):
             builder.uses[builder.where].tools |= {it.name for it in found}
             return Several(found) if whole_sets else found[0]

@@ -54,7 +54,7 @@ class Description:
             }
         items = {section: places[model, "validation"] for section, model in singles.items()}
         items |= {section: {"$ref": f"#/$defs/{family}"} for section, family in FAMILIES.items()}
-        self._definitions["Model"]["properties"]["name"]["examples"] = [f"{it}:" for it in plugins.names("provider")]
+        self._definitions["model"]["properties"]["name"]["examples"] = [f"{it}:" for it in plugins.names("provider")]
         self.schema = self._whole(items)
 
     def _usable(self, family: str) -> Iterator[Part]:
@@ -107,7 +107,7 @@ def _described(revision: object) -> Description:
 def _without_settings() -> Iterator[PartInfo]:
     """The parts that a document only names."""
     for name in plugins.names("provider"):
-        yield PartInfo("provider", name, f'Models named "{name}:NAME".', {"$ref": "#/$defs/Model"})
+        yield PartInfo("provider", name, f'Models named "{name}:NAME".', {"$ref": "#/$defs/model"})
     for name in plugins.names("tool"):
         try:
             tool = plugins.load("tool", name)

@@ -17,7 +17,7 @@ _NOT_SECRET = ("username", "user", "client_id", "scope", "scopes", "token_url") 
 
 
 def is_credential(name: str) -> bool:
-    return bool(_CREDENTIAL.search(name))
+    return bool(_CREDENTIAL.search(name)) and not name.endswith("cache_key")
 
 
 def names_in(document: Document) -> set[str]:

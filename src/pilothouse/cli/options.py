@@ -19,8 +19,11 @@ Action = Callable[P, Coroutine[Any, Any, int | None]]
 Text = str | None
 
 Db = Annotated[Text, Option("--db", metavar="URL", help="The journal. Default: $PILOTHOUSE_DB, else the home's.")]
+TemporalAddress = Annotated[
+    Text, Option("--temporal", metavar="HOST:PORT", help="Be part of a cluster. Default: $PILOTHOUSE_TEMPORAL.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]
-Project = Annotated[Path | None, Option("--project", metavar="PATH", help="A folder with agent.py, or a .py file.")]
+Project = Annotated[Path | None, Option("--project", metavar="PATH", help="Its folder, or its .yaml or .py file.")]
 AgentName = Annotated[Text, Option("--agent", metavar="NAME", help="Which agent, if the project has several.")]
 ModelName = Annotated[Text, Option("--model", metavar="NAME", help="Use this model, such as openai:gpt-5-mini.")]
 BaseUrl = Annotated[Text, Option("--base-url", metavar="URL", help="The address of the model's server.")]

@@ -14,7 +14,8 @@ _DEEPEST_SCENE = 32
 
 def labels_of(document: Document, section: Section) -> list[str]:
     described = [label for labels in _described(document.metadata) for label in labels]
-    return [*(_roles(document.access) or [_EVERYONE]), *_scenes(section.scene or document.scene), *described]
+    scenes = _scenes(section.scene or document.scene)
+    return [*(_roles(document.access) or [_EVERYONE]), *scenes, _exactly(*scenes[-1:]), *described]
 
 
 def groups_for(roles: Collection[str] | None, scene: str, *wheres: Metadata) -> list[list[str]]:
@@ -25,6 +26,16 @@ def groups_for(roles: Collection[str] | None, scene: str, *wheres: Metadata) -> 
     if within := _scenes(scene):
         groups.append(within[-1:])
     return groups
+
+
+def seen_from(scene: str) -> list[list[str]]:
+    """What a run in `scene` may find: the passages within it, those of a scene above it, and those of none."""
+    above = _scenes(scene)
+    return [[above[-1], _exactly(), *map(_exactly, above[:-1])]] if above else []
+
+
+def _exactly(scene: str = "") -> str:
+    return f"exactly:{scene}"
 
 
 def _roles(roles: Iterable[str]) -> list[str]:

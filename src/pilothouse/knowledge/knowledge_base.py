@@ -90,6 +90,7 @@ class KnowledgeBase:
 
         A document with `access` is found only with one of its `roles`; None stands for an operator, who finds all.
         With a `scope` the roles are those of the run's user, and the search is recorded and its hits are numbered.
+        A run with a "scene" label finds nothing that belongs to a scene beside its own.
         """
         query = partial(Query, text, k, scene or "", where or {})
         if scope is None:
@@ -100,7 +101,7 @@ class KnowledgeBase:
         async def search(inner: Scope) -> list[Hit]:
             store = await self._ready(inner)
             await self._existing(store)  # an agent must not take a misspelt name for "there is no such policy"
-            return await self._search(store, query(await inner.roles()), inner)
+            return await self._search(store, query(await inner.roles(), inner.context.labels.get("scene", "")), inner)
 
         return await recorded(scope, search)
 

@@ -12,7 +12,7 @@ from pilothouse.kernel.calls import Frame
 from pilothouse.kernel.scope import Scope
 from pilothouse.knowledge import stages
 from pilothouse.knowledge.documents import Hit, Metadata, captioned
-from pilothouse.knowledge.filters import groups_for
+from pilothouse.knowledge.filters import groups_for, seen_from
 from pilothouse.knowledge.mirror import Mirror
 from pilothouse.knowledge.settings import MOST_HITS, Parts, Retrieval, require_within
 from pilothouse.knowledge.shelf import Moved, Shelf
@@ -30,6 +30,7 @@ class Query:
     scene: str
     where: Metadata
     roles: Collection[str] | None  # None if access does not apply
+    bounds: str = ""  # the scene of the run that asks
 
     def __post_init__(self) -> None:
         require_within("k", self.k, 1, MOST_HITS)
@@ -63,7 +64,7 @@ async def _ranked(
     """Each chunk counts with its best score for any wording."""
     searched, where = (
         await Mirror.of(shelf).index(shelf),
-        groups_for(query.roles, query.scene, retrieval.where, query.where),
+        groups_for(query.roles, query.scene, retrieval.where, query.where) + seen_from(query.bounds),
     )
     weight, found = retrieval.vector_weight, list[index.Hit]()
     scope = scope and Frame(scope, embedder.id)  # so that a resumed run never replays another embedder's vector

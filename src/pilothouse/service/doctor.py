@@ -19,7 +19,7 @@ from pilothouse.models.local import names
 from pilothouse.models.presets import presets
 from pilothouse.service.journals import is_journal, journal_file
 from pilothouse.service.origins import ModelChoice, Source, assemble
-from pilothouse.service.project import ENTRY
+from pilothouse.service.project import file_in
 from pilothouse.service.workspace import open_workspace
 
 _EXTRAS = {"local": "xllamacpp", "postgres": "psycopg", "azure": "openai", "bedrock": "boto3", "vertex": "anthropic"}
@@ -76,8 +76,8 @@ async def _journal(url: str | None, connect: bool) -> list[Check]:
 
 
 async def _project(source: Source, connect: bool) -> list[Check]:
-    if source.project is None and not Path(ENTRY).exists():
-        checks = [Check("project", "ok", f"no {ENTRY} here; make one with: pilothouse init DIR")]
+    if source.project is None and not file_in(Path()):
+        checks = [Check("project", "ok", "no pilothouse.yaml or agent.py here; make one with: pilothouse init DIR")]
         models = [Model(source.model or configured("PILOTHOUSE_MODEL") or "local:", base_url=source.base_url)]
     else:
         project = assemble(source, home_path())

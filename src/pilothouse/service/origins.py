@@ -61,6 +61,11 @@ class Origin(Struct, frozen=True):
             str(project.file), str(home), models, caller_in(project).target if CALLER in project.runnables else None
         )
 
+    def model_of(self, agent: str, project: Project) -> ModelChoice | None:
+        """An agent that has adopted another's runs goes on with that one's model."""
+        adopted = project.assembly.project.adopt if project.assembly and self.project.endswith(".py") else {}
+        return self.models.get(next((old for old, new in adopted.items() if new == agent), agent))
+
 
 def _keyed(project: Project) -> Iterator[tuple[str, Agent]]:
     """Each agent by its name; members of different flows may share one."""
@@ -80,7 +85,7 @@ def assemble(source: Source, home: Path, origin: Origin | None = None) -> Projec
     else:
         project = load_project(source.project, home)
     for key, agent in _keyed(project):
-        began = origin.models.get(key) if origin else None
+        began = origin.model_of(key, project) if origin else None
         if began and (began.name, began.base_url) != ((now := ModelChoice.of(agent.model)).name, now.base_url):
             agent.model = agent.model.switched(began.name, began.base_url)
         if source.model or source.base_url:

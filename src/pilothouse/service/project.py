@@ -1,31 +1,35 @@
-"""A project: a Python file and the agents at its top level. This is the only place that reads one."""
+"""A project: a pilothouse.yaml, or a Python file and the agents at its top level. Only this module reads one."""
 
+import asyncio
 import inspect
 import os
-import sys
-import traceback
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from importlib.util import module_from_spec, spec_from_file_location
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from pilothouse.agents import Agent
 from pilothouse.agents.flow import Flow
-from pilothouse.errors import NotFound, PilothouseError, UsageError, suggest
+from pilothouse.catalog.code import Code
+from pilothouse.catalog.documents import FILE, InvalidConfig
+from pilothouse.errors import NotFound, UsageError, suggest
+from pilothouse.kernel.facts import Accepted
+from pilothouse.kernel.failures import log
 from pilothouse.kernel.monitors import Monitor
 from pilothouse.kernel.roles import Roles
 from pilothouse.kernel.runnable import Runnable, name_of
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.signatures import takes_first
-from pilothouse.models.keys import project_folders
 from pilothouse.tools import Tool
+
+if TYPE_CHECKING:
+    from pilothouse.catalog import Assembly, Catalog, Version
 
 ENTRY = "agent.py"
 _MODULE = "pilothouse_project"  # not the file's own name, which may be that of a library
-
-_loaded = ExitStack()
+_YAML = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -36,23 +40,39 @@ class Project:
     suggestions: tuple[str, ...]
     roles: Roles | None
     monitors: tuple[Monitor, ...]
+    assembly: "Assembly | None" = None  # of a pilothouse.yaml
+    assistants: Mapping[str, Runnable] = field(default_factory=dict)
 
     @property
     def agents(self) -> list[Agent]:
         return agents_in(self.runnables.values())
 
     def choose(self, name: str | None) -> Runnable:
-        """The agent called `name`, or else the only one that is not a member of another."""
+        """The agent or assistant called `name`; or else the only assistant, or agent that is no other's member."""
+        known = {**self.assistants, **self.runnables}
         if name is None:
-            flows = [runnable for runnable in self.runnables.values() if isinstance(runnable, Flow)]
-            members = _with_members(member for flow in flows for member in _members(flow))
-            candidates: list[Runnable] = [flow for flow in flows if flow not in members] or [*self.runnables.values()]
-            if len(candidates) > 1:
-                raise UsageError(f"{self.file} has several agents: {', '.join(self.runnables)}. Add --agent NAME.")
+            if len(candidates := [*self.assistants.values()] or self._outermost()) > 1:
+                raise UsageError(f"{self.file} has several agents: {', '.join(known)}. Add --agent NAME.")
             return candidates[0]
-        if name not in self.runnables:
-            raise NotFound(f'{self.file} has no agent called "{name}". {suggest(name, self.runnables)}')
-        return self.runnables[name]
+        if name not in known:
+            raise NotFound(f'{self.file} has no agent called "{name}". {suggest(name, known)}')
+        return known[name]
+
+    def _outermost(self) -> list[Runnable]:
+        if assembly := self.assembly:
+            inner = {it for name in assembly.names("agents") for it in assembly.used_by(name)[1:]}
+            return [self.runnables[name] for name in assembly.names("agents") if ("agents", name) not in inner]
+        return [*_outermost(self.runnables.values())] or [*self.runnables.values()]
+
+    def resume(self, accepted: Accepted) -> Runnable:
+        """What serves a stored run."""
+        return (self.assembly and self.assembly.resume(accepted)) or self.choose(accepted.runnable)
+
+
+def _outermost(runnables: Iterable[Runnable]) -> list[Flow]:
+    flows = [runnable for runnable in runnables if isinstance(runnable, Flow)]
+    members = _with_members(member for flow in flows for member in _members(flow))
+    return [flow for flow in flows if flow not in members]
 
 
 def agents_in(runnables: Iterable[Runnable]) -> list[Agent]:
@@ -75,22 +95,53 @@ def _members(flow: Flow) -> list[Flow]:
     return [inner for part in parts if isinstance(inner := part.agent if isinstance(part, Tool) else part, Flow)]
 
 
+def file_in(folder: Path) -> Path | None:
+    return next((folder / name for name in (FILE, ENTRY) if (folder / name).is_file()), None)
+
+
 def project_file(path: Path | None) -> Path:
-    """The file that `path` means: itself, or the agent.py in it. None means the working folder."""
+    """The file that `path` means: itself, or the pilothouse.yaml or agent.py in it. None means the working folder."""
     path = (path or Path()).expanduser().absolute()
-    file = path / ENTRY if path.is_dir() else path
-    if file.suffix != ".py" or not file.is_file():
+    if path.name == ENTRY and not path.exists():  # a run began there, and the project has become a pilothouse.yaml
+        path = file_in(path.parent) or path
+    file = file_in(path) or path / FILE if path.is_dir() else path
+    if file.suffix not in (".py", *_YAML) or not file.is_file():
         raise NotFound(f"There is no project at {file}. Name one with --project, or make one with: pilothouse init DIR")
     return file.resolve()
 
 
 def load_project(path: Path | None, home: Path) -> Project:
-    """Run the project's file. While it loads, `pilothouse.home.home()` is `home`."""
+    """Read the project's file. While it loads, `pilothouse.home.home()` is `home`."""
     file = project_file(path)
-    _loaded.close()
-    _loaded.enter_context(_importable(file.parent))
+    code = Code(file.parent)
     with _at_home(home):
-        module = _execute(file)
+        for problem in code.load_plugins():
+            log.warning("%s", problem.message)
+        return _from_yaml(file, code) if file.suffix in _YAML else _from_module(file, code.execute(file, _MODULE))
+
+
+def _from_yaml(file: Path, code: Code) -> Project:
+    from pilothouse.catalog.assembly import assemble_file
+
+    assembly = assemble_file(file, code)
+    if assembly.problems:
+        raise InvalidConfig(assembly.problems)
+    if not assembly.names("agents"):
+        raise NotFound(f'{file} has no agent. Add one under "agents:".')
+    settings, faces = assembly.project, assembly.assistants
+    return Project(
+        file,
+        {name: assembly.entry_for(name) for name in assembly.names("agents")},
+        settings.default_user,
+        next((spec.suggestions for spec in faces.values()), ()),
+        code.find(settings.roles) if settings.roles else None,
+        tuple(code.find(settings.monitors)) if settings.monitors else (),
+        assembly,
+        {name: assembly.assistant_entry(name) for name in faces},
+    )
+
+
+def _from_module(file: Path, module: ModuleType) -> Project:
     runnables: dict[str, Runnable] = {}
     for value in filter(_is_runnable, vars(module).values()):
         if runnables.setdefault(name_of(value), value) is not value:
@@ -102,54 +153,32 @@ def load_project(path: Path | None, home: Path) -> Project:
     return Project(file, runnables, named("DEFAULT_USER"), suggestions, named("ROLES"), monitors)
 
 
+async def publish(catalog: "Catalog", folder: Path) -> "Version | None":
+    """Apply the folder's pilothouse.yaml. With only an agent.py, each of its outermost agents becomes an assistant."""
+    if (file := file_in(folder)) is None:
+        return None
+    if file.name == FILE:
+        return await catalog.sync_file(file)
+    await asyncio.to_thread(catalog.code.load_plugins)
+    return await catalog.sync(_as_document(file, await asyncio.to_thread(catalog.code.module, ENTRY)))
+
+
+def _as_document(file: Path, module: ModuleType) -> dict[str, Any]:
+    project = _from_module(file, module)
+    flows = {it.name: variable for variable, it in vars(module).items() if isinstance(it, Flow)}
+    return {
+        "agents": {name: {"kind": "python", "object": f"{ENTRY}:{variable}"} for name, variable in flows.items()},
+        "assistants": {
+            flow.name: {"agent": flow.name, "suggestions": project.suggestions}
+            for flow in _outermost(project.runnables.values())
+        },
+    }
+
+
 def _is_runnable(value: object) -> bool:
     if inspect.iscoroutinefunction(value):
         return takes_first(value, Scope)
     return isinstance(value, Flow)
-
-
-def _execute(file: Path) -> ModuleType:
-    spec = spec_from_file_location(_MODULE, file)
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[_MODULE] = module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
-        raise UsageError(_located(error, file)) from error
-    return module
-
-
-def _located(error: BaseException, file: Path) -> str:
-    """The error, at the last line of the user's own code that it passed through."""
-    if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        return f"{error.filename}:{error.lineno}: {type(error).__name__}: {error.msg}"
-    places = [
-        f"{frame.f_code.co_filename}:{line}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_code.co_filename == str(file) or _belongs(frame.f_globals, file.parent)
-    ]
-    what = str(error) if isinstance(error, PilothouseError) else f"{type(error).__name__}: {error}"
-    return f"{places[-1] if places else file}: {what}"
-
-
-def _belongs(namespace: dict[str, object], folder: Path) -> bool:
-    """Whether a module was imported from `folder` itself, and not from a virtual environment inside it."""
-    top, file = folder / str(namespace.get("__name__")).partition(".")[0], Path(str(namespace.get("__file__")))
-    return top in (file.with_suffix(""), *file.parents) if file.name else False
-
-
-@contextmanager
-def _importable(folder: Path) -> Iterator[None]:
-    """Its modules are forgotten when the next project loads, since that one may use the same names."""
-    before = set(sys.modules)
-    sys.path.insert(0, str(folder))
-    project_folders[:] = [folder]
-    yield
-    sys.path[:] = [entry for entry in sys.path if entry != str(folder)]
-    for name in sys.modules.keys() - before:
-        if _belongs(getattr(sys.modules[name], "__dict__", {}), folder):
-            del sys.modules[name]
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Collection, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +28,7 @@ from pilothouse.models import Request
 from pilothouse.service.journals import full_id, is_journal, journal_file
 from pilothouse.service.origins import Origin, Origins, Source, assemble
 from pilothouse.service.project import Project, agents_in, project_file
+from pilothouse.service.published import Published, is_published
 from pilothouse.service.trace import Trace, build_trace
 from pilothouse.storage.rows import ENDED, RunRow, Status
 
@@ -70,8 +71,10 @@ async def open_workspace(url: str | None, source: Source, *, create: bool = Fals
         raise NotFound(f"There is no journal at {file}. Check --db and PILOTHOUSE_DB.")
     if create and file is None and url != "memory:":
         home()  # for the origins of a journal that is not a file
-    async with Runtime("memory:" if absent else url) as runtime:
-        yield Workspace(runtime, await runtime.worker(), source, file)
+    async with AsyncExitStack() as closers, Runtime("memory:" if absent else url) as runtime:
+        workspace = Workspace(runtime, await runtime.worker(), source, file)
+        closers.push_async_callback(workspace.close)
+        yield workspace
 
 
 def is_abandoned(row: RunRow) -> bool:
@@ -109,6 +112,14 @@ class Workspace:
         self._origins = Origins(Path(f"{file or home_path() / digest(self.label)}-origins"))
         self._monitored: set[Path] = set()
         self._loaded: list[tuple[Origin, Project]] = []
+        self._adopted: Project | None = None
+        self.published = Published(runtime, self._store, source)
+
+    async def close(self) -> None:
+        await self.published.close()
+        for _, project in self._loaded:
+            if project.assembly:
+                await project.assembly.lineage.close()
 
     @cached_property
     def project(self) -> Project:
@@ -124,7 +135,10 @@ class Workspace:
         if self._store.database.shared and self._origins.find(run_id) is None:
             self._origins.keep(run_id, Origin.of(self.project, home_path()))
         await self._adopt(self.project)
-        async for event in self._runtime.stream(agent, message, run_id=run_id, conversation=conversation, user=user):
+        events = self._runtime.stream(
+            agent, message, run_id=run_id, conversation=conversation, user=user, labels=getattr(agent, "labels", None)
+        )
+        async for event in events:
             if event.run:
                 self._tidy(event.run)
                 if event.run.id != run_id:
@@ -139,9 +153,12 @@ class Workspace:
         return [Listed(await self._runtime.get(row.id), await self._input(row), is_abandoned(row)) for row in rows]
 
     async def _input(self, row: RunRow) -> Any:
+        return decode((await self._accepted(row)).input)
+
+    async def _accepted(self, row: RunRow) -> facts.Accepted:
         accepted = facts.from_entry(await self._store.read(lambda db: self._store.queries.first_entry(db, row.no)))
         assert isinstance(accepted, facts.Accepted)
-        return decode(accepted.input)
+        return accepted
 
     async def abandoned(self) -> list[RunRow]:
         """The runs that have work to do and no worker, oldest first."""
@@ -234,8 +251,9 @@ class Workspace:
 
     async def fork(self, run_id: str, **changes: Any) -> str:
         """Start a fork with today's project, as `Runtime.fork` does, and return its id."""
-        fork_id, agent = new_id("run"), await self._equip(await self._worker.find(run_id))
-        self._origins.keep(fork_id, self._origins.find(run_id) or Origin.of(self.project, home_path()))
+        fork_id, agent = new_id("run"), await self._equip(row := await self._worker.find(run_id))
+        if not is_published(await self._accepted(row)):
+            self._origins.keep(fork_id, self._origins.find(run_id) or Origin.of(self.project, home_path()))
         try:
             return (await self._runtime.fork(run_id, agent=agent, fork_id=fork_id, wait=False, **changes)).id
         except PilothouseError:
@@ -248,7 +266,9 @@ class Workspace:
     async def rollback(self, row: RunRow, *, by: str, reason: str, compensate: bool) -> Rollback:
         if row.conversation is None:
             raise UsageError(f"Run {row.id} is in no conversation, so there is nothing to roll back.")
-        if compensate:
+        if compensate and is_published(await self._accepted(row)):
+            await self._equip(row)
+        elif compensate:
             await self._adopt(self.project)
         return await self._runtime.rollback(row.conversation, to=row.id, by=by, reason=reason, compensate=compensate)
 
@@ -261,24 +281,45 @@ class Workspace:
 
     async def _equip(self, row: RunRow) -> Runnable:
         """Give the runtime the agent that began a run."""
+        accepted = await self._accepted(row)
+        if is_published(accepted):
+            self._runtime.roster.resolver = self._resolve
+            self._runtime.roster.lend(row.no, agent := await self.published.resume(accepted))
+            return agent
         try:
             project = self._project_of(self._origins.find(row.id))
-            agent = project.choose(row.runnable)
+            agent = project.resume(accepted)
         except NotFound as error:
             raise NotFound(
                 f'Run {row.id} needs the agent "{row.runnable}": add --project with the folder or file that '
                 f"defines it, or end the run with: pilothouse runs cancel {row.id} ({error})"
             ) from error
         await self._adopt(project)
+        self._runtime.roster.lend(row.no, agent)
         return agent
+
+    async def _resolve(self, accepted: facts.Accepted) -> Runnable | None:
+        """For the other runs of a conversation. A configured agent is not registered: its run's labels bound it."""
+        try:
+            return (
+                await self.published.resume(accepted)
+                if is_published(accepted)
+                else (self._adopted or self.project).resume(accepted)
+            )
+        except PilothouseError:
+            return None
 
     async def _adopt(self, project: Project) -> None:
         if project.file not in self._monitored:
             self._monitored.add(project.file)
             await self._runtime.monitor(*project.monitors)
         self._runtime.roles = project.roles
-        for runnable in project.runnables.values():
-            self._runtime.register(runnable)
+        self._adopted = project
+        configured = project.assembly.names("agents") if project.assembly else ()
+        if configured:
+            self._runtime.roster.resolver = self._resolve
+        for name in project.runnables.keys() - configured:
+            self._runtime.register(project.runnables[name])
 
     def _project_of(self, origin: Origin | None) -> Project:
         if origin is None:

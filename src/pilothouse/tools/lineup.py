@@ -45,16 +45,19 @@ class Lineup:
     def __init__(self, owner: str, sources: Iterable[ToolSource] | Toolset) -> None:
         self._single: dict[str, Tool] = {}
         self.toolsets: list[Toolset] = []
+        self._places: dict[Tool | Toolset, int] = {}  # a model leans to the first tools, so the given order is kept
         for given in [sources] if isinstance(sources, Toolset) else sources:
             if isinstance(given, Toolset):
                 if any(given.name == other.name for other in self.toolsets):
                     raise UsageError(f'{owner} already has a toolset called "{given.name}". Give each its own name.')
                 self.toolsets.append(given)
+                self._places[given] = len(self._places)
                 continue
             made = given if isinstance(given, Tool) else tool(given)
             if made.name in self._single or made.name == READ_RESULT:
                 raise UsageError(f'{owner} already has a tool called "{made.name}". Rename one with name=.')
             self._single[made.name] = made
+            self._places[made] = len(self._places)
         self._dynamic = [one for one in self.toolsets if one.dynamic]
         self._renamed: dict[Tool, Tool] = {}
         self._known: list[tuple[Tool, ...]] = []
@@ -86,14 +89,16 @@ class Lineup:
 
     def _named(self) -> dict[str, Tool]:
         named, renamed = dict(self._single), dict[Tool, Tool]()
+        places = {name: self._places[one] for name, one in named.items()}
         for toolset, one, contested in self._members():
             if contested:
                 renamed[one] = self._renamed.get(one) or replace(one, name=f"{toolset.name}_{one.name}")
                 one = renamed[one]
+            places.setdefault(one.name, self._places[toolset])
             if named.setdefault(one.name, one) is not one:
                 log.warning('Toolset "%s": "%s" is left out, as another tool has that name.', toolset.name, one.name)
         self._renamed = renamed
-        return named
+        return {name: named[name] for name in sorted(named, key=places.__getitem__)}
 
     def _members(self) -> Iterator[tuple[Toolset, Tool, bool]]:
         """Each tool of each set, and whether another could have its name. The fixed sets come first."""

@@ -1,28 +1,18 @@
-"""A bank's support agent. Every tool acts for `ctx.user`, whom the caller signed in and the model cannot choose."""
+"""The bank's tools. Each acts for `ctx.user`, whom the caller signed in and the model cannot choose."""
 
+import re
 from datetime import timedelta
 from decimal import Decimal
-from pathlib import Path
 
 from bank import Bank, Record, payable
-from ruamel.yaml import YAML
 
-from pilothouse import Agent, Approval, Budget, Context, ToolError, ask_user, tool
-from pilothouse.agents.intents import Intent, IntentRouter
+from pilothouse import Approval, Context, ToolError, tool
 from pilothouse.home import home, os_user
-from pilothouse.knowledge import KnowledgeBase
-from pilothouse.models import LastResort
-from pilothouse.models.keys import configured
-from pilothouse.oversight import Grounded, InputGuard, JsonLines, MaskPII, Permissions, SharedBudget
+from pilothouse.oversight import JsonLines
 
-# The `pilothouse` command reads these two. Remove DEFAULT_USER before you connect real customers.
-DEFAULT_USER = "ada"
-SUGGESTIONS = ["What is my balance?", "List my orders", "Please refund order 1002", "银行卡丢了怎么办？"]
-
-HERE = Path(__file__).parent
 bank = Bank(home() / "bank.db")
 
-# The command hands these two to its runtime. ROLES may be a function that asks your own directory.
+# For the `pilothouse` command; a server has users of its own. ROLES may be a function that asks your directory.
 ROLES = {os_user() or "operator": ["finance"]}  # here, whoever runs the command
 MONITORS = [JsonLines(home() / "activity.jsonl")]
 
@@ -69,16 +59,11 @@ def reset_password(ctx: Context) -> Record:
         return account.request_password_reset(ctx.idempotency_key)
 
 
-search_knowledge = KnowledgeBase(None, "bank-faq", sources=[HERE / "faq.csv"]).as_tool(
-    "search_knowledge", "Look up the bank's FAQ: ATM limit, fees, opening hours, cards, interest, policies.", k=2
-)
-
-
 @tool(effect="idempotent")
 def transfer_to_human(ctx: Context, reason: str) -> Record:
     """Transfer the customer to a human agent."""
     with bank.account(ctx.user) as account:
-        return account.open_ticket(ctx.idempotency_key, reason)
+        return account.open_ticket(ctx.idempotency_key, reason) | {"hand_off": reason}  # a server queues it for staff
 
 
 def brief_the_reviewer(ctx: Context, order_id: int, amount: Decimal | None) -> str:
@@ -117,49 +102,10 @@ def submit_refund(ctx: Context, order_id: int, amount: Decimal | None = None, re
         return account.refund(ctx.idempotency_key, order_id, amount, reason)
 
 
-NO_MODEL = """\
-No model is available, so I can answer only routine questions, such as about your balance, orders or fees.
-当前没有可用的模型，只能回答余额、订单、手续费等常见问题。
-To add one (添加模型): pip install "pilothouse[local]", or set PILOTHOUSE_MODEL=openai:NAME and its key."""
-
-support = Agent(
-    "support",
-    model=configured("PILOTHOUSE_MODEL") or "local:",
-    instructions="You are a bank's support assistant. Use the tools to look things up. Be brief and polite.",
-    tools=[
-        search_user,
-        search_orders,
-        get_order_detail,
-        check_balance,
-        search_transactions,
-        reset_password,
-        search_knowledge,
-        transfer_to_human,
-        submit_refund,
-        ask_user,
-    ],
-    budget=[
-        Budget(model_calls=15, tokens=200_000),
-        SharedBudget(per="user", period="day", model_calls=500, top_up="finance"),
-    ],
-    middleware=[
-        InputGuard(),
-        MaskPII(),
-        Permissions(roles={"*": ["search_knowledge", "ask_user"], "signed_in": ["*"]}),
-        Grounded("order_id"),
-        LastResort(NO_MODEL, provider="local"),  # a model that you name fails with its own reason
-    ],
-)
+REFUND_WORDS = re.compile(r"refund|money back|reimburs|charged twice|退款|退钱|退掉|退了", re.IGNORECASE)
 
 
-def intent(tool: str | None = None, **settings) -> Intent:
-    """An entry of intents.yaml, which names its tool."""
-    tools = {one.name: one for one in support.tools}
-    return Intent(tool=tool and tools[tool], **settings)
-
-
-# Routine requests are answered here with no model, under the same guards and permissions. The rest go to `support`.
-routine = YAML(typ="safe").load(HERE / "intents.yaml")
-desk = IntentRouter(
-    "desk", [intent(**entry) for entry in routine["intents"]], unrelated=routine["unrelated"], fallback=support
-)
+def first_to_answer(message: object) -> str:
+    """The router needs no model: a wrong guess costs little, since either agent can hand the conversation on."""
+    text = message["text"] if isinstance(message, dict) else str(message)
+    return "finance" if REFUND_WORDS.search(text) else "support"

@@ -1,0 +1,67 @@
+"""The runs that a server began, for the command to go on with on their own version of the configuration."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pilothouse.errors import NotFound
+from pilothouse.kernel.facts import Accepted
+from pilothouse.kernel.roles import roles_of
+from pilothouse.kernel.runnable import Runnable
+from pilothouse.kernel.runtime import Runtime
+from pilothouse.service.origins import Source
+from pilothouse.service.project import agents_in
+from pilothouse.storage.store import Store
+
+if TYPE_CHECKING:
+    from pilothouse.access import Access
+    from pilothouse.catalog import Catalog
+
+
+def is_published(accepted: Accepted) -> bool:
+    return accepted.labels.get("version", "").isdecimal()
+
+
+def project_folder(path: Path | None) -> Path:
+    path = (path or Path()).expanduser().resolve()
+    return path.parent if path.is_file() else path
+
+
+class Published:
+    def __init__(self, runtime: Runtime, store: Store, source: Source) -> None:
+        self._runtime, self._store, self._source = runtime, store, source
+
+    @cached_property
+    def _access(self) -> "Access":
+        from pilothouse.access import Access
+
+        return Access(self._store)
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from pilothouse.catalog import Catalog
+
+        return Catalog(self._runtime, self._access, folder=project_folder(self._source.project))
+
+    async def resume(self, accepted: Accepted) -> Runnable:
+        from pilothouse.service.uploads import WithDocuments
+
+        assembly, source = await self.catalog.assembly(int(accepted.labels["version"])), self._source
+        if assembly.problems and accepted.runnable not in assembly.names("agents"):
+            raise NotFound(f"Add --project with the folder that the server runs in. {assembly.problems[0]}")
+        if (entry := assembly.resume(accepted)) is None:
+            raise NotFound(f'Only the server can go on with a run of "{accepted.runnable}".')
+        for agent in agents_in([entry]) if source.model or source.base_url else ():
+            agent.model = agent.model.switched(source.model, source.base_url)
+        self._runtime.roles = self._roles
+        return WithDocuments(entry) if "documents" in accepted.labels else entry
+
+    async def _roles(self, user: str) -> frozenset[str]:
+        """Those that the server knows, and those that the project gives for the command."""
+        named = (await self.catalog.assembly()).project.roles
+        own = await roles_of(self.catalog.code.find(named) if named else None, user)
+        return own | await roles_of(self._access.users.roles_of, user)
+
+    async def close(self) -> None:
+        if "catalog" in vars(self):
+            await self.catalog.close()
