@@ -38,6 +38,7 @@ from pydantic import Field
 from pilothouse import Message, Model, plugins, tool
 from pilothouse.agents.graph import Node
 from pilothouse.models import Reply
+from pilothouse.tools import Toolset
 
 class Suffix(Node):
     """Adds `text` to the input."""
@@ -59,12 +60,16 @@ def weather(city: str = "Oslo"):
     """
     return tool(lambda: f"Rain in {city}", name="forecast", effect="read")
 
+def borrowed(source: Toolset):
+    return source.known
+
 class Unreadable:
     def __init__(self, setting: "Missing"): ...
 
 plugins.register("node", "suffix", Suffix)
 plugins.register("provider", "parrot", Parrot)
 plugins.register("toolset", "weather", weather)
+plugins.register("toolset", "borrowed", borrowed)
 plugins.register("guard", "unreadable", Unreadable)
 '''
 
@@ -95,7 +100,8 @@ async def test_a_dropped_plugin_is_in_the_schema_and_works_and_a_broken_one_is_s
     assert re.search(r"bad\.py:3: ZeroDivisionError.*unreadable.*Missing", str(site.catalog.problems))
 
     await site.put("toolsets", "sky", {"kind": "weather", "city": "Lima"}, BUILDER)
-    await site.change("agents", "support", BUILDER, tools=["sky"])
+    await site.put("toolsets", "again", {"kind": "borrowed", "source": "sky"}, BUILDER)
+    await site.change("agents", "support", BUILDER, tools="again")
     assert (await site.ask("forecast {}")).output == "Result: Rain in Lima"
     await site.change("agents", "support", BUILDER, model="parrot:")
     assert (await site.ask("Hi")).output == "Squawk"

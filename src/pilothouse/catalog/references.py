@@ -44,7 +44,7 @@ class Names:
         if "module" in wanted:
             return self._builder.site.code.module(text)
         found = self._declared(text, wanted) or self._spelt_out(text, wanted)
-        if found is None and "tools" in wanted:
+        if found is None and ("tools" in wanted or ("toolsets" in wanted and text in self._builder.names("toolsets"))):
             found = self._tool(text, whole_sets="toolsets" in wanted)
         if found is not None:
             return found

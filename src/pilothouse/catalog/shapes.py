@@ -50,9 +50,9 @@ _SCALARS = (str, int, float, Decimal, timedelta, Enum)
 _LAX = ConfigDict(coerce_numbers_to_str=True)
 
 
-def shape_of(hint: Any) -> Any:
+def shape_of(hint: Any, *, listed: bool = False) -> Any:
     """The type, for Pydantic, that reads what stands for a `hint`."""
-    shape = _Shape()
+    shape = _Shape(listed)
     shape.add(hint)
     if shape.anything:
         return Any
@@ -69,6 +69,7 @@ def _union(members: list[Any]) -> Any:
 class _Shape:
     """The members of a union, by the sort of JSON value that stands for each."""
 
+    listed: bool  # it is a list's item, and the list puts together the tools that come from one set
     anything: bool = False
     optional: bool = False
     scalars: list[Any] = field(default_factory=list)
@@ -129,7 +130,7 @@ class _Shape:
 
     @cached_property
     def _list(self) -> Any:
-        listed: Any = GenericAlias(list, shape_of(self.item))
+        listed: Any = GenericAlias(list, shape_of(self.item, listed=True))
         return Annotated[listed, AfterValidator(lambda items, info: info.context.gathered(items))]
 
     @cached_property
@@ -161,7 +162,7 @@ class _Shape:
         builder: Builder = info.context  # type: ignore[assignment]
         if given is None and self.optional:
             return None
-        if isinstance(given, str) and self.names:
+        if isinstance(given, str) and self.names and not (self.item and "toolsets" in self.names):
             return self._named(given, builder)
         if isinstance(given, dict) and (self._family or self.classes):
             return self._part(given).build(given, builder)
@@ -175,7 +176,8 @@ class _Shape:
     def _named(self, text: str, builder: "Builder") -> Any:
         if "middleware" in self.names and (text in kinds("middleware") or ":" not in text):
             return part_of("middleware", text).build({}, builder)
-        return builder.named(text, self.names, or_text=str in self.scalars)
+        found = builder.named(text, self.names, or_text=str in self.scalars)
+        return found if self.listed else builder.gathered([found])[0]
 
     def _part(self, given: dict[str, Any]) -> Part:
         if self._family:
