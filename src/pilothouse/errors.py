@@ -27,6 +27,10 @@ class StorageError(PilothouseError):
     """The journal cannot be opened, read or written."""
 
 
+class DatabaseFailed(StorageError):
+    """The database is out of reach, full, or refused a statement. Trying again later may work."""
+
+
 class LeaseLost(StorageError):
     """Another worker has taken the run over."""
 

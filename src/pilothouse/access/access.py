@@ -60,5 +60,5 @@ class Access:
         guessable = bool(text) and not (text or "").startswith(("ph_key_", "ph_session_", "eyJ"))
         with self.attempt(address) if guessable else nullcontext():
             caller = await self.identify(text)
-        self.rates.take((caller.credential, caller.user), caller.limits.per_minute or KEY_PER_MINUTE)
+        await self.rates.count((caller.credential, caller.user), caller.limits.per_minute or KEY_PER_MINUTE)
         return caller

@@ -17,8 +17,15 @@ class Rates:
         now = time.monotonic()
         full_at = max(self._full_at.get(who, now), now) + 60 / per_minute
         if (early := full_at - now - 60) > 1e-6:
-            raise TooFast(f"The limit is {per_minute:,} {self._what} a minute. Try again in {early:.1f} s.", early)
+            raise self.refusal(per_minute, early)
         return full_at
+
+    def refusal(self, per_minute: int, early: float) -> TooFast:
+        return TooFast(f"The limit is {per_minute:,} {self._what} a minute. Try again in {early:.1f} s.", early)
+
+    async def count(self, who: Hashable, per_minute: int) -> None:
+        """`take`, for a limit that replicas may share."""
+        self.take(who, per_minute)
 
     def take(self, who: Hashable, per_minute: int) -> None:
         """Count one, or raise `TooFast`."""

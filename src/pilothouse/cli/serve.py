@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from pilothouse.cli.options import Db
+from pilothouse.cli.options import Db, TemporalAddress
 from pilothouse.errors import NotFound
 
 if TYPE_CHECKING:
@@ -18,13 +18,14 @@ def serve(
     project: Annotated[Path, Option("--project", metavar="DIR", help="The folder with pilothouse.yaml.")] = Path(),
     most_runs: Annotated[int, Option("--most-runs", metavar="N", min=1, help="Past this many at once: 429.")] = 2000,
     drain: Annotated[float, Option("--drain", metavar="SECONDS", min=0, help="How long a stop waits for runs.")] = 20,
+    temporal: TemporalAddress = None,
     db: Db = None,
 ) -> None:
     """Serve the project's assistants and the API."""
     import asyncio
 
     with asyncio.Runner(loop_factory=_new_loop) as runner:
-        runner.run(run_server(db, project, host, port, most_runs=most_runs, drain=drain))
+        runner.run(run_server(db, project, host, port, most_runs=most_runs, drain=drain, temporal=temporal))
 
 
 def _new_loop() -> "AbstractEventLoop":
@@ -34,25 +35,37 @@ def _new_loop() -> "AbstractEventLoop":
     return auto_loop_factory()()
 
 
-async def run_server(db: str | None, project: Path, host: str, port: int, *, most_runs: int, drain: float) -> None:
-    from pilothouse.access import Caller
-    from pilothouse.access.credentials import FIRST_ADMIN
-    from pilothouse.cli.screen import Screen
-    from pilothouse.cli.session import journal_url
+def settle_in(project: Path) -> Path:
+    """Make this a long-lived process of a project: it reads that folder's `.env`, and logs to stderr."""
+    import logging
+
     from pilothouse.models.keys import project_folders
-    from pilothouse.server import Platform, create_app
-    from pilothouse.server.serving import Server, address_of, listen
 
     if not (folder := project.expanduser().resolve()).is_dir():
         raise NotFound(f"There is no folder {folder}. Give --project the one with pilothouse.yaml.")
     project_folders.append(folder)
-    screen = Screen(json=False)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    return folder
+
+
+async def run_server(
+    db: str | None, project: Path, host: str, port: int, *, most_runs: int, drain: float, temporal: str | None = None
+) -> None:
+    from pilothouse.access import Caller
+    from pilothouse.access.credentials import FIRST_ADMIN
+    from pilothouse.cli.session import journal_url
+    from pilothouse.cluster import Temporal
+    from pilothouse.server import Platform, create_app
+    from pilothouse.server.serving import Server, address_of, listen
+
+    folder = settle_in(project)
+    scheduler = Temporal.configured(temporal)
     with listen(host, port) as listener:
-        async with Platform(journal_url(db), folder, most_runs=most_runs) as platform:
+        async with Platform(journal_url(db), folder, most_runs=most_runs, scheduler=scheduler) as platform:
             address, credentials = address_of(listener), platform.access.credentials
             if key := await credentials.first_admin():
                 link = await credentials.add_link(Caller.local("the server"), FIRST_ADMIN)
-                screen.say(f"The admin's API key, shown only this once: {key}")
-                screen.say(f"To sign in within half an hour: {address}/sign-in#{link}")
-            screen.say(f"Serving on {address} (the API is described at {address}/docs)")
+                print(f"The admin's API key, shown only this once: {key}")
+                print(f"To sign in within half an hour: {address}/sign-in#{link}")
+            print(f"Serving on {address} (the API is described at {address}/docs)", flush=True)
             await Server(create_app(platform), platform, drain).serve([listener])

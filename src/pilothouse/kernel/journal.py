@@ -98,9 +98,9 @@ class Journal:
         return future
 
     def post(self, doubt: str, outcome: Letter, then: Callable[[], None]) -> None:
-        """Send a step's outcome through the inbox, from any thread. It needs no lease."""
+        """Send a step's outcome through the inbox, from any thread. It needs no lease, and outlasts a lost database."""
         store, no, wait_id = self._store, self._lease.no, self._record.wait_id(doubt)
-        store.submit(lambda db: store.changes.settle(db, no, wait_id, outcome), lambda *_: then(), flush=True)
+        store.insist(lambda db: store.changes.settle(db, no, wait_id, outcome), then)
 
     async def release(self, fact: Released, also: Sequence[Callable[[Any], object]]) -> bool:
         """Park or end the run, with `also` in that transaction. False, with nothing done, if there is mail."""

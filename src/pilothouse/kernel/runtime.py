@@ -18,6 +18,7 @@ from pilothouse.kernel.roles import Roles, roles_of
 from pilothouse.kernel.roster import Resolver, Roster
 from pilothouse.kernel.run import Run
 from pilothouse.kernel.runnable import Runnable, entry_point, name_of
+from pilothouse.kernel.scheduling import InProcess, Scheduler
 from pilothouse.kernel.values import clean
 from pilothouse.kernel.waits import Wait
 from pilothouse.kernel.watching import Event, Watcher
@@ -43,7 +44,7 @@ class Runtime:
     `url` may also be a PostgreSQL URL or `"memory:"`; left out, the journal is in `$PILOTHOUSE_HOME` or
     `./.pilothouse`. `agents` are the agents and durable functions whose stored runs it can resume.
     `roles` says which roles each user has, for permissions and approvals. `monitors` hear every event.
-    `resolver` finds the code for any other stored run.
+    `resolver` finds the code for any other stored run. A `scheduler` has other machines execute the runs.
     Opening it resumes nothing. A frozen worker loses its runs after `lease_seconds`; a dead one, at once.
     """
 
@@ -56,12 +57,14 @@ class Runtime:
         monitors: Iterable[Monitor] = (),
         lease_seconds: float = 10,
         resolver: Resolver | None = None,
+        scheduler: Scheduler | None = None,
     ) -> None:
         self.roles = roles
         self._monitors = tuple(monitors)
         self.url = url
         self.roster = Roster(resolver)
         self._lease_seconds = lease_seconds
+        self._scheduler = scheduler or InProcess()
         self._opening: asyncio.Task[Worker] | None = None
         for agent in agents:
             if self.roster.named.get(name_of(agent), agent) is not agent:
@@ -89,8 +92,8 @@ class Runtime:
 
     async def _open(self) -> Worker:
         store = await asyncio.to_thread(_open_store, self.url, self._lease_seconds)
-        worker = Worker(store, self.roster, lambda user: roles_of(self.roles, user))
         try:
+            worker = await self._scheduler.join(store, self.roster, lambda user: roles_of(self.roles, user))
             worker.feeds += [Feed(store, self._monitors)] if self._monitors else []
         except BaseException:
             store.close()
@@ -330,12 +333,13 @@ class Runtime:
         return Rollback(ids, writes, await asyncio.shield(driver))
 
     async def rate(self, run_id: str, *, score: float, by: str, comment: str = "") -> None:
-        """Add a rating from 0 to 1 to a run's journal."""
+        """Add a rating from 0 to 1 to a run's journal. One by the run's own user is an end user's, not staff's."""
         if not 0 <= score <= 1:
             raise UsageError(f"A score is from 0 to 1, not {score}.")
         worker = await self.worker()
-        no, letter = (await worker.find(run_id)).no, facts.letter("", Rated(float(score), clean(by), clean(comment)))
-        await worker.store.write(lambda db: worker.store.changes.annotate(db, no, letter))
+        row = await worker.find(run_id)
+        letter = facts.letter("", Rated(float(score), clean(by), clean(comment), end_user=by == row.user))
+        await worker.store.write(lambda db: worker.store.changes.annotate(db, row.no, letter))
 
     async def verify(self, run_id: str) -> str | None:
         """Check a run's hash chain. Returns what is wrong, or None."""

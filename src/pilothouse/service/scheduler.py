@@ -6,19 +6,20 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Protocol
 
+from pilothouse.kernel import scheduling
 from pilothouse.kernel.failures import log
 from pilothouse.service.core import Core
 
 SWEEP_SECONDS = 1.0
 
 
-class Scheduler(Protocol):
+class Scheduler(scheduling.Scheduler, Protocol):
     async def start(self, core: Core) -> None: ...
 
     async def stop(self) -> None: ...
 
 
-class Sweeper:
+class Sweeper(scheduling.InProcess):
     """Looks through the database every second, and drives in this process whatever it finds."""
 
     def __init__(self) -> None:

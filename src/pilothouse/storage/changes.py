@@ -48,6 +48,8 @@ class Changes:
         self._database = database
         self._chain = chain
         self._lease_seconds = lease_seconds
+        self.leases_new_runs = True
+        """False where a scheduler chooses each run's worker."""
         prepare = partial(Prepared, dialect=database.engine.dialect)
         self._append, self._release, self._insert_events = map(prepare, (_APPEND, _RELEASE, events.insert()))
         self._add_texts = prepare(database.insert(texts).on_conflict_do_nothing())
@@ -68,7 +70,7 @@ class Changes:
         now, link = new[0].at, b""
         for entry in new:
             link = entry.link = self._chain.link(link, run_id, entry)
-        free = conversation is None or self._ahead(db, conversation, 0, float("inf")) is None
+        free = self.leases_new_runs and (conversation is None or self._ahead(db, conversation, 0, float("inf")) is None)
         row: dict[str, Any] = {"id": run_id, "runnable": runnable, "conversation": conversation, "user": user}
         row |= {"created": now, "updated": now, "queued": now, "seq": len(new), "mail": 0, "epoch": 0}
         row["cancelled"] = False

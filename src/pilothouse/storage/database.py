@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from pilothouse.errors import StorageError, UsageError
+from pilothouse.errors import DatabaseFailed, UsageError
 from pilothouse.home import home
 from pilothouse.secrets import Secret, scrub
 from pilothouse.storage import migrations, schema
@@ -20,6 +20,15 @@ from pilothouse.storage.chain import KEY_VARIABLE, Chain, stored_key
 BUSY_SECONDS = 30
 PAGE_SIZE = 8192
 URL_FORMS = '"sqlite:///runs.db", "postgresql://user@host/name" or "memory:"'
+ACTS_CHANNEL = "pilothouse_acts"
+_LIBPQ_DEFAULTS = {  # a server that has vanished is noticed in about 20 s, not in the system's quarter of an hour
+    "application_name": "pilothouse",
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "3",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "20000",
+}
 
 
 class Database(ABC):
@@ -66,8 +75,16 @@ class Database(ABC):
         """Clear the files of what was deleted or overwritten. Returns what is left for a person to do, if anything."""
         return ""
 
+    def show_life(self) -> None:
+        """Make sure that this worker still holds its lock. Only the writer's thread calls it."""
+        return
+
     def is_alive(self, connection: sa.Connection, worker: str) -> bool:
         return worker == self.worker
+
+    def announce_act(self, connection: sa.Connection) -> None:
+        """Tell other processes, at the commit, that something such as a key or the configuration has changed."""
+        return
 
     def insert(self, table: sa.Table) -> Any:
         """An INSERT that has the `on_conflict_...` methods."""
@@ -78,10 +95,10 @@ class Database(ABC):
     def close(self) -> None:
         self.engine.dispose()
 
-    def failure(self, doing: str, error: BaseException) -> StorageError:
+    def failure(self, doing: str, error: BaseException) -> DatabaseFailed:
         """A one-line error. SQLAlchemy's own text would quote the statement and its values."""
         cause = " ".join(str(getattr(error, "orig", None) or error).split())
-        return StorageError(scrub(f"Cannot {doing} the journal at {self.label}: {cause}"))
+        return DatabaseFailed(scrub(f"Cannot {doing} the journal at {self.label}: {cause}"))
 
 
 class Memory(Database):
@@ -198,7 +215,8 @@ class Postgres(Database):
         super().__init__()
         Secret(url.password or "")
         self.label = url.set(query={}).render_as_string(hide_password=True)
-        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+        url = url.set(drivername="postgresql+psycopg", query={**_LIBPQ_DEFAULTS, **url.query})
+        self._presence: sa.Connection | None = None
         try:
             self.engine = sa.create_engine(url, pool_pre_ping=True)
         except ImportError as error:
@@ -217,11 +235,35 @@ class Postgres(Database):
             )
 
     def connect_writer(self) -> sa.Connection:
+        self.show_life()
+        return self._own_connection()
+
+    def _own_connection(self) -> sa.Connection:
         connection = self.engine.connect()
-        connection.detach()  # the lock must end with this connection, not live on in the pool
-        connection.execute(sa.select(sa.func.pg_advisory_lock(_lock_number(self.worker))))
-        connection.commit()
+        connection.detach()  # a lock must end with its connection, not live on in the pool
         return connection
+
+    def show_life(self) -> None:
+        """The lock is not on the writer's connection: that of a frozen worker may be cut, and it is not dead."""
+        with suppress(sa.exc.SQLAlchemyError):
+            if self._presence is not None:
+                self._presence.execute(sa.select(1))
+                return self._presence.commit()
+        self._presence = None
+        presence = self._own_connection()
+        presence.execute(sa.select(sa.func.pg_advisory_lock(_lock_number(self.worker))))
+        presence.commit()
+        self._presence = presence
+        return None
+
+    def announce_act(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql(f"NOTIFY {ACTS_CHANNEL}")
+
+    def close(self) -> None:
+        with suppress(sa.exc.SQLAlchemyError):
+            if self._presence is not None:
+                self._presence.close()
+        super().close()
 
     def snapshot(self, connection: sa.Connection) -> None:
         connection.execution_options(isolation_level="REPEATABLE READ")

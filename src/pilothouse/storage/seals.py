@@ -43,6 +43,7 @@ class Sealer:
 
     def __init__(self, database: Database, chain: Chain) -> None:
         self._chain = chain
+        self._database = database
         prepare = partial(Prepared, dialect=database.engine.dialect)
         self._lock, self._insert, self._move = map(prepare, (_LOCK, seals.insert(), _MOVE))
         self._begin = database.insert(last_seal).values(id=1, no=0, head=b"").on_conflict_do_nothing()
@@ -54,6 +55,8 @@ class Sealer:
             seal.link = link = self._chain.seal(link, seal)
         self._insert.run_many(db, [asdict(seal) for seal in unsealed])
         self._move.run_many(db, [{"last": no, "stamped": self._chain.head("", str(no), link)}])
+        if any(not seal.run_id for seal in unsealed):
+            self._database.announce_act(db)
 
     def _end(self, db: Connection) -> tuple[int, bytes]:
         """The number and link to go on from."""

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
+from pilothouse.errors import DatabaseFailed
 from pilothouse.loops import from_any_thread, resolve
 from pilothouse.storage.changes import Changes
 from pilothouse.storage.database import open_database
@@ -22,6 +23,7 @@ T = TypeVar("T")
 Work = Callable[[sa.Connection], T]
 
 READERS = 4
+RETRY_SECONDS = 0.5
 
 
 class Store:
@@ -33,7 +35,10 @@ class Store:
         self.queries = Queries(self.database)
         self.held: dict[int, Callable[[], None]] = {}
         """The runs whose leases to renew, each with what to call, from the writer thread, when it has mail."""
+        self.owed: list[Job] = []
+        """What `insist` was given, and the database has not taken yet."""
         self._lease_seconds = lease_seconds
+        self._retried = 0.0
         self._renewed = 0.0
         self._readers = ThreadPoolExecutor(READERS, "pilothouse-reader")  # users' own work cannot starve these
         self._users = 1
@@ -45,6 +50,17 @@ class Store:
     def submit(self, work: Work[T], done: Callable[[T, Exception | None], None], *, flush: bool) -> None:
         """Queue `work` behind every earlier write. `done` runs on any thread, after the commit."""
         self._writer.submit(Job(work, done, flush))
+
+    def insist(self, work: Work[object], then: Callable[[], None]) -> None:
+        """`submit`, for what must not be lost: while the database fails, `work` is kept and tried again."""
+
+        def done(_: object, error: Exception | None) -> None:
+            if isinstance(error, DatabaseFailed) and self.database.shared:
+                self.owed.append(job)
+            else:
+                then()
+
+        self._writer.submit(job := Job(work, done))
 
     async def write(self, work: Work[T], *, flush: bool = True) -> T:
         """Run `work` after every earlier write, and return once it is committed: with `flush`, to the disk."""
@@ -75,6 +91,15 @@ class Store:
             raise self.database.failure("read", error) from error
 
     def _tick(self) -> list[Job]:
+        return self._retries() + self._upkeep()
+
+    def _retries(self) -> list[Job]:
+        if not self.owed or time.monotonic() - self._retried < RETRY_SECONDS:
+            return []
+        jobs, self.owed, self._retried = self.owed, [], time.monotonic()
+        return jobs
+
+    def _upkeep(self) -> list[Job]:
         """Renew leases, and look for mail from other processes. A failure is left for the next append to meet."""
         if not (held := self.held.copy()):
             return []
@@ -85,6 +110,8 @@ class Store:
         if time.monotonic() - self._renewed < self._lease_seconds / 4:
             return []
         self._renewed = time.monotonic()
+        with suppress(Exception):
+            self.database.show_life()
         return [Job(lambda db: self.changes.renew(db, list(held), self._lease_seconds), _ignore, flush=False)]
 
     def give_up(self, no: int) -> None:

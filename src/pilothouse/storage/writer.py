@@ -95,6 +95,8 @@ class Writer:
             elif began and not worked and len(jobs) > 1:  # one refused job must not fail its group
                 for job in jobs:
                     self._commit([job])
+            elif _is_deadlock(error):  # another process's group took the same locks in another order
+                self._commit(jobs)
             else:
                 failure = error if isinstance(error, PilothouseError) else self._database.failure("write", error)
                 for job in jobs:
@@ -119,3 +121,7 @@ class Writer:
             with suppress(sa.exc.SQLAlchemyError):
                 self._connection.close()
         self._database.close()
+
+
+def _is_deadlock(error: Exception) -> bool:
+    return getattr(getattr(error, "orig", error), "sqlstate", None) == "40P01"

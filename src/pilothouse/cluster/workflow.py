@@ -1,0 +1,67 @@
+"""All that Temporal knows of a run: its number, and when a worker should next look at it.
+
+A workflow lasts only while its run has work or a timer, and the next wake starts another. So a run that waits for a
+person costs Temporal nothing. Workflows that are under way replay this file: change it only behind `workflow.patched`.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+WORKFLOW = "pilothouse-run"
+ACTIVITY = "pilothouse-turn"
+WAKE = "wake"
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=5)
+_LONGEST_TURN = timedelta(days=3650)
+_AT_ONCE = RetryPolicy(initial_interval=timedelta(seconds=0.1), backoff_coefficient=1)
+_TURNS_IN_A_HISTORY = 50
+
+
+@dataclass
+class Turn:
+    run: int
+    resume: bool = False  # go on with it even if it is parked
+    misses: int = 0  # how many turns in a row went to a worker that lacks its code
+
+
+@dataclass
+class Outcome:
+    again: float | None = None  # in this many seconds; None: only when it is woken
+    missed: bool = False
+
+
+@workflow.defn(name=WORKFLOW, sandboxed=False)
+class RunWorkflow:
+    def __init__(self) -> None:
+        self._woken = False
+        self._resume = False
+
+    @workflow.signal(name=WAKE)
+    def wake(self, resume: bool) -> None:
+        self._woken = True
+        self._resume |= resume
+
+    @workflow.run
+    async def run(self, turn: Turn) -> None:
+        for _ in range(_TURNS_IN_A_HISTORY):
+            turn.resume |= self._resume
+            self._woken = self._resume = False
+            outcome: Outcome = await workflow.execute_activity(
+                ACTIVITY,
+                turn,
+                result_type=Outcome,
+                start_to_close_timeout=_LONGEST_TURN,
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=_AT_ONCE,
+            )
+            turn = Turn(turn.run, turn.resume, turn.misses + 1) if outcome.missed else Turn(turn.run)
+            if outcome.again is None and not self._woken:
+                return
+            if outcome.again:
+                with suppress(TimeoutError):
+                    await workflow.wait_condition(lambda: self._woken, timeout=outcome.again)
+        workflow.continue_as_new(Turn(turn.run, turn.resume or self._resume, turn.misses))
