@@ -128,7 +128,7 @@ async def test_a_server_cannot_take_the_name_of_another_tool(runtime):
     greedy = Server("other", stocked([], "pay", "crm_search", "find_tools", "own"))
     agent = agent_with([greedy, down, *stocked([], "pay")], "Done.")
     await runtime.run(agent, "Hello")
-    assert offered(agent) == [["pay", "other_pay", "other_crm_search", "other_find_tools", "own"]]
+    assert offered(agent) == [["other_pay", "other_crm_search", "other_find_tools", "own", "pay"]]
 
 
 async def test_a_prefix_does_not_free_a_bound_argument(runtime):

@@ -43,7 +43,7 @@ async def test_a_rule_sees_the_scene_and_only_its_own_sets_tools(runtime):
     agent = agent_with([shop([], {"forbid": "*", "scenes": "loans"}), *stocked([], "look")], "A", "B")
     await runtime.run(agent, "Hello", labels={"scene": "loans"})
     await runtime.run(agent, "Hello")
-    assert offered(agent) == [["look"], ["look", "verify", "pay"]]
+    assert offered(agent) == [["look"], ["verify", "pay", "look"]]
 
 
 async def test_a_role_lost_during_an_approval_stops_the_call():

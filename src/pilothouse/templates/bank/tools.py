@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from bank import Bank, Record, payable
 
-from pilothouse import Approval, Context, ToolError, tool
+from pilothouse import Approval, Context, Scope, ToolError, tool
 from pilothouse.home import home, os_user
 from pilothouse.oversight import JsonLines
 
@@ -105,7 +105,7 @@ def submit_refund(ctx: Context, order_id: int, amount: Decimal | None = None, re
 REFUND_WORDS = re.compile(r"refund|money back|reimburs|charged twice|退款|退钱|退掉|退了", re.IGNORECASE)
 
 
-def first_to_answer(message: object) -> str:
+async def first_to_answer(scope: Scope, message: object) -> str:
     """The router needs no model: a wrong guess costs little, since either agent can hand the conversation on."""
-    text = message["text"] if isinstance(message, dict) else str(message)
+    text = message.get("text", "") if isinstance(message, dict) else str(message)
     return "finance" if REFUND_WORDS.search(text) else "support"

@@ -12,16 +12,25 @@ from types import SimpleNamespace
 import tools
 from shop import Record, data_file, opened
 
-from pilothouse import Context, ToolError, tool
+from pilothouse import Context, ToolError, UsageError, tool
 from pilothouse.feedback.evals import Case, Probe, Suite
 
-TASKS = [json.loads(line) for line in data_file("tasks.jsonl").splitlines() if line.strip()]
 _BRIEF = {
     "task_instructions": "How you behave",
     "reason_for_call": "What you want",
     "known_info": "What you know",
     "unknown_info": "What you do not know",
 }
+
+
+def read_tasks() -> list[Record]:
+    """From tasks.json as it is published, or from tasks.jsonl with a flat task on each line."""
+    with suppress(UsageError):
+        return [json.loads(line) for line in data_file("tasks.jsonl").split("\n") if line.strip()]
+    return [
+        {"id": task["id"], "scenario": task["user_scenario"]["instructions"], **task["evaluation_criteria"]}
+        for task in json.loads(data_file("tasks.json"))
+    ]
 
 
 @tool(effect="read")
@@ -34,7 +43,7 @@ def shop_changes(ctx: Context) -> list[Record]:
 def reference_changes(task: Record) -> list[Record]:
     """What the task's own actions change. Some are meant to be refused, such as a look-up with a wrong zip code."""
     ctx = SimpleNamespace(conversation=f"reference {token_hex(8)}")
-    for action in task["actions"]:
+    for action in task.get("actions") or ():
         ctx.idempotency_key, called = token_hex(8), getattr(tools, action["name"])
         with suppress(ToolError):
             called.invoke(called.check(action["arguments"]), ctx)
@@ -50,14 +59,14 @@ def case_of(task: Record) -> Case:
     return Case(
         name=task["id"],
         simulate="\n".join(
-            f"{title}: {task['scenario'][key]}" for key, title in _BRIEF.items() if task["scenario"][key]
+            f"{title}: {task['scenario'][key]}" for key, title in _BRIEF.items() if task["scenario"].get(key)
         ),
         max_turns=30,
         state=Probe(tool="shop_changes", result=reference_changes(task)),
-        matches=[_told(fact) for fact in task["communicate_info"]],
+        matches=[_told(fact) for fact in task.get("communicate_info") or ()],
     )
 
 
 # `pilothouse eval` reads these two. The writes are real, and reach only the conversation's own copy of the shop.
-SUITE = Suite(name="retail", cases=[case_of(task) for task in TASKS], real_writes="*", pass_mark=0)
+SUITE = Suite(name="retail", cases=[case_of(task) for task in read_tasks()], real_writes="*", pass_mark=0)
 PROBES = [shop_changes]
