@@ -197,7 +197,8 @@ async def test_images_go_as_attachments_and_documents_as_text_that_taints(any_sh
     assert "Tea, 3 boxes" in text["text"]
     assert picture["image_url"]["url"].startswith("data:image/png")
     assert (run["message"], run["uploads"]) == ("Look", [image["id"], page["id"]])
-    tainted = await ann.say("Read", uploads=[page["id"]])
+    asking = await ann.say('ask_user {"question": "Which?"}')
+    tainted = await ann.say("Read", uploads=[page["id"]], conversation=asking["conversation"])
     assert (await ann.say('order {"item": "tea"}', conversation=tainted["conversation"]))["status"] == "waiting"
     served = await ann.request("GET", f"/v1/uploads/{page['id']}/content")
     assert served.headers["content-type"] == "application/octet-stream"

@@ -26,7 +26,7 @@ async def project(tmp_path):
 @asynccontextmanager
 async def serving(project, database, key=KEY):
     """The process, a client, and what it printed before it served."""
-    env = {"PILOTHOUSE_ADMIN_KEY": key, "PILOTHOUSE_HOME": str(project / "home"), "COLUMNS": "300"}
+    env = {"PILOTHOUSE_ADMIN_KEY": key, "PILOTHOUSE_HOME": str(project / "home")}
     process = await Shell(project, ()).start("serve", "--port", 0, "--db", database, env=env, stderr=None)
     try:
         printed = (await process.stdout.readuntil(b"/docs)")).decode()
@@ -86,6 +86,13 @@ async def test_after_sigkill_under_load_every_accepted_run_ends_or_waits_and_no_
             while any([(await client.get("/v1/runs", status=it))["items"] for it in ("queued", "running", "queued")]):
                 await asyncio.sleep(0.1)
         runs = {n: await client.get(f"/v1/runs/{id}") for n, id in accepted.items()}
+        doubted = next(run for run in runs.values() if run["waits"] and run["waits"][0]["kind"] == "in_doubt")
+        key = await client.post("/v1/keys", {"user": "admin", "limits": {"assistants": ["help"]}})
+        for way_out in ("cancel", "regenerate"):  # its user cannot take it out of the inbox
+            assert (
+                await Client(client.http, key["secret"]).status("POST", f"/v1/runs/{doubted['id']}/{way_out}", {})
+                == 409
+            )
         before, written = dict(accepted), Counter(line.split()[-1] for line in ledger(project))
         for n in list(accepted)[-10:]:
             await send(client, n)

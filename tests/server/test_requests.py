@@ -99,3 +99,15 @@ async def test_it_can_be_mounted_with_no_lifespan(tmp_path, monkeypatch):
         assert link.json()["url"].startswith("http://localhost/agents/sign-in#")
         assert (await http.get("/agents/openapi.json")).json()["servers"] == [{"url": "/agents"}]
     await platform.close()
+
+
+async def test_an_unexpected_error_goes_to_the_log_and_not_to_the_caller(shop, monkeypatch, caplog):
+    async def fail(caller):
+        raise KeyError("/srv/inside")
+
+    monkeypatch.setattr(shop.platform.assistants, "all", fail)
+    reply = await shop.ann.request("GET", "/v1/assistants", headers={"Origin": SITE})
+    assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (500, SITE)
+    assert reply.json()["error"]["code"] == "internal"
+    assert "/srv/inside" in caplog.text
+    assert "/srv/inside" not in reply.text

@@ -55,6 +55,7 @@ async def run_server(
     from pilothouse.access.credentials import FIRST_ADMIN
     from pilothouse.cli.session import journal_url
     from pilothouse.cluster import Temporal
+    from pilothouse.console import Console
     from pilothouse.server import Platform, create_app
     from pilothouse.server.serving import Server, address_of, listen
 
@@ -68,4 +69,5 @@ async def run_server(
                 print(f"The admin's API key, shown only this once: {key}")
                 print(f"To sign in within half an hour: {address}/sign-in#{link}")
             print(f"Serving on {address} (the API is described at {address}/docs)", flush=True)
-            await Server(create_app(platform), platform, drain).serve([listener])
+            async with Console() as console:
+                await Server(console.mount(create_app(platform)), platform, drain).serve([listener])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from math import ceil
+from traceback import format_exception
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
@@ -15,6 +16,7 @@ from pilothouse.errors import Conflict, NotAllowed, NotFound, PilothouseError, S
 from pilothouse.kernel.failures import log
 from pilothouse.kernel.run import RunErased
 from pilothouse.kernel.values import encode
+from pilothouse.secrets import scrub
 from pilothouse.service.core import Unavailable
 
 MOST_PROBLEMS = 20
@@ -67,7 +69,7 @@ def explain(error: Exception) -> tuple[int, Fault]:
     for kind, status, code in _KINDS:
         if isinstance(error, kind):
             return status, Fault(code, str(error), list(getattr(error, "problems", ())))
-    log.error("A request failed.", exc_info=error)
+    log.error("A request failed.\n%s", scrub("".join(format_exception(error))))
     return 500, Fault("internal", "Something went wrong on our side. The server's log says what.")
 
 

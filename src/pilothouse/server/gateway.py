@@ -1,7 +1,7 @@
 """What happens to every request before it is routed. It is plain ASGI, as it is on the path of every message."""
 
 from starlette.datastructures import Headers
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -34,7 +34,7 @@ class Gateway:
         scope["pilothouse.platform"] = self._platform
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers, app = Headers(scope=scope), self._app
+        headers, app, begun = Headers(scope=scope), self._app, False
         try:
             if not self._platform.is_open:
                 await self._platform.open()
@@ -45,13 +45,22 @@ class Gateway:
             app = Response(None, 204, _PREFLIGHT)
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal begun
             if message["type"] == "http.response.start":
-                own = message.get("headers", ())
+                own, begun = message.get("headers", ()), True
                 uncached = () if any(name == b"cache-control" for name, _ in own) else (_UNCACHED,)
                 message["headers"] = [*own, *_ALWAYS, *uncached, *cors]
             await send(message)
 
-        return await app(scope, receive, send_with_headers)
+        try:
+            await app(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if begun:
+                raise
+            await (await answer_error(Request(scope), error))(scope, receive, send_with_headers)
+        return None
 
     async def _cors(self, origin: str | None) -> list[tuple[bytes, bytes]]:
         if origin is None or not {origin, "*"} & await self._platform.assistants.origins():

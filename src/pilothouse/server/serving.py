@@ -1,5 +1,6 @@
 """The server process: uvicorn, with a stop that lets runs finish first."""
 
+import asyncio
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,7 +54,10 @@ class Server(uvicorn.Server):
         self._drain_seconds = drain_seconds
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        await self._platform.drain(self._drain_seconds)
+        draining = asyncio.create_task(self._platform.drain(self._drain_seconds))
+        while not (draining.done() or self.force_exit):  # a second Ctrl-C cuts it short
+            await asyncio.wait([draining], timeout=0.1)
+        draining.cancel()
         await super().shutdown(sockets)
 
     @contextmanager

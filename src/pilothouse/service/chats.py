@@ -11,9 +11,9 @@ from pydantic_core import from_json
 
 from pilothouse.access import Caller, Forbidden, Permission
 from pilothouse.access.ledger import moment
-from pilothouse.errors import NotFound
+from pilothouse.errors import Conflict, NotFound
 from pilothouse.storage.prepared import Prepared
-from pilothouse.storage.schema import events, runs
+from pilothouse.storage.schema import events, runs, waits
 from pilothouse.storage.store import Store
 from pilothouse.storage.tables.service import chats
 
@@ -104,6 +104,13 @@ class Chats:
             raise NotFound(missing)
         check_reach(caller, owns_chat(caller, row), staff, missing)
         return row
+
+    async def check_no_doubt(self, caller: Caller, *which: sa.ColumnElement[bool]) -> None:
+        """A write in doubt is for staff to settle, so its user cannot cancel it out of their inbox."""
+        if not caller.may(Permission.STEER_RUNS):
+            doubts = (waits.c.kind == "in_doubt", *which)
+            if await self._store.read(lambda db: self._store.queries.open_waits(db, None, 1, *doubts)):
+                raise Conflict("Staff must first check whether an earlier action took effect.")
 
     def touch(self, id: str, user: str, assistant: str, scene: str) -> None:
         """Add a conversation, or bring it to the top. It is written ahead of the next write, in the same commit."""

@@ -12,7 +12,7 @@ from pilothouse.service.assistants import Assistants
 from pilothouse.service.chats import TITLED, Chats, Conversation, conversation_of, owns_chat, scenes_of
 from pilothouse.service.core import Core
 from pilothouse.service.messages import Messages
-from pilothouse.service.paging import FIRST, Number, Page, Paging, Word
+from pilothouse.service.paging import FIRST, Number, Page, Paging, Word, equal_to
 from pilothouse.service.pulse import Pulse
 from pilothouse.service.turns import Turn
 from pilothouse.service.viewing import Update, Updates, Viewer
@@ -64,8 +64,7 @@ class Conversations:
         user = user if everyone or user is not None else caller.user
         if user != caller.user or not caller.may(Permission.READ_RUNS):
             caller.require(Permission.CHAT if user == caller.user else Permission.READ_RUNS)
-        equal = {"user": user, "assistant": assistant, "scene": scene}
-        query = TITLED.where(*(chats.c[name] == it for name, it in equal.items() if it is not None), *_reached(caller))
+        query = TITLED.where(*equal_to(chats, user=user, assistant=assistant, scene=scene), *_reached(caller))
         if place := paging.place(tuple[float, Word]):
             query = query.where(sa.tuple_(chats.c.updated, chats.c.id) < place)
         query = query.order_by(chats.c.updated.desc(), chats.c.id.desc()).limit(paging.fetch)
@@ -132,6 +131,7 @@ class Conversations:
             caller.require(Permission.STEER_RUNS)
         if chat.handed_off is not None:
             raise Conflict("A person has this conversation now, so it cannot be rolled back.")
+        await self._chats.check_no_doubt(caller, runs.c.conversation == id)
         done = await self._core.runtime.rollback(id, to=to, by=caller.user, reason=reason, compensate=compensate)
         return list(done.undone)
 

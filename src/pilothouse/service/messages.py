@@ -83,9 +83,9 @@ class Messages:
         run_id, chat = self._core.new_id("run", caller, message.key), await self._chat(caller, message)
         assistant = chat.assistant if chat else message.assistant or ""
         scene = await self._assistants.scene(caller, assistant, chat.scene if chat else message.scene)
-        conversation = (
-            chat.id if chat else self._core.new_id("conv", caller, message.key and f"{assistant} {message.key}")
-        )
+        # A key cannot lead into a conversation that exists, unless this very message began it.
+        first_of = message.key and f"{run_id}:{assistant}:{scene}"
+        conversation = chat.id if chat else self._core.new_id("conv", caller, first_of)
         if len(message.text) > LONGEST_MESSAGE or not (message.text.strip() or message.uploads):
             raise UsageError(f"A message has 1 to {LONGEST_MESSAGE:,} characters, or an upload.")
         if chat and await self._is_for_staff(chat, run_id if message.key else None):

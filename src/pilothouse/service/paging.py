@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
+import sqlalchemy as sa
 
 from pilothouse.errors import UsageError
 
@@ -63,3 +64,9 @@ class Paging:
 
 
 FIRST = Paging()
+
+
+def equal_to(table: sa.Table, **values: str | None) -> list[sa.ColumnElement[bool]]:
+    """A condition for each value that is given. Name the narrowest first: only it is left open to an index."""
+    given = [(table.c[name], value) for name, value in values.items() if value is not None]
+    return [(column + "" if place else column) == value for place, (column, value) in enumerate(given)]

@@ -14,7 +14,7 @@ from pilothouse.models import Message, ToolSpec
 from pilothouse.service.assistants import Assistants
 from pilothouse.service.chats import Chats, preview, start_of_input
 from pilothouse.service.core import Core
-from pilothouse.service.paging import FIRST, Number, Page, Paging
+from pilothouse.service.paging import FIRST, Number, Page, Paging, equal_to
 from pilothouse.service.relay import RELAY
 from pilothouse.service.trace import Trace, build_trace
 from pilothouse.service.turns import Citation, Turn
@@ -22,6 +22,8 @@ from pilothouse.service.viewing import Updates, Viewer, check_toolsets
 from pilothouse.storage.rows import Status
 from pilothouse.storage.schema import runs
 from pilothouse.storage.tables.service import chats
+
+_FEW_CONVERSATIONS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,10 +93,10 @@ class Runs:
     async def page(self, caller: Caller, which: RunFilter, paging: Paging = FIRST) -> Page[RunSummary]:
         """Everyone's runs, the newest first."""
         caller.require(Permission.READ_RUNS)
-        query = sa.select(runs, start_of_input(runs.c.no).label("start")).where(*_matching(which))
+        query = sa.select(runs, start_of_input(runs.c.no).label("start")).order_by(runs.c.no.desc()).limit(paging.fetch)
         query = query if (before := paging.place(Number)) is None else query.where(runs.c.no < before)
-        query = query.order_by(runs.c.no.desc()).limit(paging.fetch)
-        return paging.page(await self._core.store.read(lambda db: db.execute(query).all()), lambda it: it.no, _summary)
+        rows = await self._core.store.read(lambda db: db.execute(query.where(*_matching(db, which))).all())
+        return paging.page(rows, lambda row: row.no, _summary)
 
     async def get(self, caller: Caller, id: str, *, wait: bool = False) -> Turn:
         """With `wait`, once it has ended or waits."""
@@ -119,10 +121,8 @@ class Runs:
         await self._runtime.rate(row.id, score=score, by=caller.user, comment=comment)
 
     async def cancel(self, caller: Caller, id: str) -> Turn:
-        """Its user cannot cancel away a write in doubt, which staff must still settle."""
         row, _ = await self._viewer.find(caller, id, Permission.STEER_RUNS)
-        if any(wait.kind == "in_doubt" for wait in await self._core.worker.open_waits(row.no)):
-            caller.require(Permission.STEER_RUNS)
+        await self._chats.check_no_doubt(caller, runs.c.no == row.no)
         await self._runtime.cancel(row.id, by=caller.user)
         return await self._viewer.turn(caller, row.id)
 
@@ -133,6 +133,7 @@ class Runs:
         if chat.handed_off is not None or row.runnable == RELAY:
             raise Conflict("That message is for a person, not for the assistant.")
         await self._assistants.scene(caller, chat.assistant, labels.get("scene", ""))
+        await self._chats.check_no_doubt(caller, runs.c.conversation == chat.id, runs.c.no >= row.no)
         check_toolsets(caller, labels)
         if "deep" in labels:
             await self._assistants.need(caller, chat.assistant, "deep_search")
@@ -174,15 +175,16 @@ class Runs:
         return (await self._viewer.find(caller, id, permission)).row.id
 
 
-def _matching(which: RunFilter) -> list[sa.ColumnElement[bool]]:
-    """Only the first of the indexed columns is left bare, so that the planner takes the narrowest index."""
-    equal = {"conversation": which.conversation, "user": which.user, "status": which.status, "runnable": which.agent}
-    given = [(runs.c[name], value) for name, value in equal.items() if value is not None]
-    conditions = [(column + "" if place else column) == value for place, (column, value) in enumerate(given)]
+def _matching(db: sa.Connection, which: RunFilter) -> list[sa.ColumnElement[bool]]:
+    conditions = equal_to(
+        runs, conversation=which.conversation, user=which.user, status=which.status, runnable=which.agent
+    )
     if which.assistant is not None:
-        conditions.append(
-            sa.exists().where(chats.c.id == runs.c.conversation, chats.c.assistant + "" == which.assistant)
-        )
+        # A busy assistant's runs are soon met among the newest. A quiet one's are found from its conversations.
+        its = sa.select(chats.c.id).where(chats.c.assistant == which.assistant)
+        busy = db.scalar(its.offset(_FEW_CONVERSATIONS).limit(1)) is not None
+        among_its = sa.exists().where(chats.c.id == runs.c.conversation, chats.c.assistant + "" == which.assistant)
+        conditions.append(among_its if busy else runs.c.conversation.in_(its))
     if which.since is not None:
         conditions.append(runs.c.created >= which.since.timestamp())
     if which.until is not None:

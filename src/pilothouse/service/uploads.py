@@ -18,7 +18,7 @@ from pilothouse.errors import Conflict, NotFound, UsageError
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.worker import Worker
 from pilothouse.knowledge.readers import Limits, read
-from pilothouse.models import Attachment, Message
+from pilothouse.models import Attachment
 from pilothouse.service.assistants import Assistants
 from pilothouse.service.chats import DOCUMENT
 from pilothouse.service.core import Core
@@ -111,7 +111,8 @@ class Uploads:
             else:
                 text += f'{DOCUMENT}name="{escape(row.name)}">\n{json.loads(row.text)}\n</document>'
                 labels["documents"] = "yes"
-        return Message("user", text, tuple(images)) if images else text, labels
+        # Unlike bare text, this never answers an open question, so an upload always gets a run that it taints.
+        return {"role": "user", "text": text, "attachments": images} if ids else text, labels
 
     async def _row(self, caller: Caller, id: str, *columns: Any) -> Any:
         query = sa.select(*columns).where(*_theirs(caller), uploads.c.id == id if id.isprintable() else sa.false())
