@@ -15,7 +15,7 @@ from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.values import clean
 from pilothouse.models import Model
 from pilothouse.oversight.loops import LOOP_DEPTH, guard_loops
-from pilothouse.tools import Tool
+from pilothouse.tools import Tool, Toolset
 
 
 class Agent(Flow):
@@ -31,7 +31,7 @@ class Agent(Flow):
         *,
         model: Model | str,
         instructions: str = "",
-        tools: Iterable[ToolSource] = (),
+        tools: Iterable[ToolSource] | Toolset = (),
         budget: Budgets = None,
         middleware: Iterable[Middleware] = (),
         output: Any = None,

@@ -53,6 +53,10 @@ class Toolbox:
     def __len__(self) -> int:
         return len(self.lineup.listing.on)
 
+    async def close(self) -> None:
+        """Release its toolsets' connections and processes. Agents may share a set, so no run or runtime does this."""
+        await self.lineup.close()
+
     async def offer(self, scope: Scope, frame: Frame, thread: Thread) -> Offer:
         """For the model call at `frame`. It changes as little as it can, which keeps a provider's prompt cache."""
         listing, extras = await self.lineup.refresh(scope), (_reader(),) if thread.cut else ()

@@ -6,13 +6,14 @@ from itertools import product
 
 import pytest
 
-from pilothouse import Runtime, Tool
+from pilothouse import Budget, Model, Runtime, Tool
 from pilothouse.agents import ToolSearch, ask_user, model_requests
 from pilothouse.models import ModelError
 from pilothouse.models.request import alias
-from pilothouse.oversight import Permissions
+from pilothouse.oversight import Permissions, Placeholders
 from pilothouse.testing import call
 from pilothouse.tools import Toolset
+from tests.models.server import ModelServer, plain
 from tests.search.embedder import Hashing
 from tests.tools.shop import agent_with, offered, stocked, told
 
@@ -29,6 +30,44 @@ async def test_twenty_tools_are_all_offered_and_more_are_narrowed_with_no_downlo
     assert offered(few) == [NAMES[-20:]]
     assert (offered(many)[0][:2], len(offered(many)[0])) == (["find_tools", "track_visa"], 11)
     assert not bare_machine.exists()
+
+
+@pytest.mark.parametrize("text", ["I want my money back", "我要退款"])
+async def test_thirty_tools_are_all_offered_if_the_search_has_nothing_to_go_by(runtime, text):
+    agent = agent_with(stocked([], *NAMES[:29], "refund"), "Done.", "Done.")
+    for said in (text, "Track my parcel"):
+        await runtime.run(agent, said, conversation="c")
+    assert offered(agent) == [["find_tools", *NAMES[:29], "refund"]] * 2
+
+
+async def test_find_tools_names_the_allowed_tools_if_they_are_few(runtime):
+    allowed = Permissions(agents={"clerk": ["*n_*", "*t_*", "refund"]})
+    few = agent_with(stocked([], *NAMES, "refund"), "Done.", middleware=[allowed])
+    many = agent_with(stocked([], "refund", *(f"{name}_{n}" for name in NAMES for n in range(5))), "Done.")
+    for agent in (few, many):
+        await runtime.run(agent, "Give me the money back for that visa")
+    short, long = (str(next(iter(it.model.requests[0].tools)).parameters) for it in (few, many))
+    assert "refund" not in offered(few)[0]
+    assert ("refund" in short, "close_loan" in short, "refund" in long) == (True, False, False)
+
+
+async def test_a_providers_embedder_is_paid_for_by_the_run_and_sees_no_hidden_value(runtime):
+    def reply(request):
+        return plain({"data": [{"embedding": [1, 2]} for _ in request.json["input"]], "usage": {"prompt_tokens": 7000}})
+
+    async with ModelServer(reply) as server:
+        search = ToolSearch(stocked([], *NAMES), embedder=Model("openai:e", base_url=server.url))
+        turns = call("find_tools", query="mail ann@example.com"), "Done."
+        agent = agent_with(search, *turns, middleware=[Placeholders()])
+        run = await runtime.run(agent, "Block 4111 1111 1111 1111")
+        assert (run.output, run.usage.input_tokens // 7000, len(await model_requests(runtime, run.id))) == (
+            "Done.",
+            2,
+            2,
+        )
+        assert [it.json["input"] for it in server.requests[-2:]] == [["Block [CARD]"], ["mail [EMAIL]"]]
+        poor = agent_with(search, "Done.", budget=Budget(tokens=5000))
+        assert (await runtime.run(poor, "Hello")).status == "stopped"
 
 
 def test_an_agent_with_few_tools_imports_no_search():
@@ -122,6 +161,16 @@ async def test_each_text_is_embedded_once_across_tasks_and_restarts():
     assert len([text for text in first.seen if text != "visa"]) == len(set(first.seen) - {"visa"}) > 0
     [best] = await ToolSearch(stocked([], *NAMES, "pay_rent"), embedder=second).search("my rent", k=1)
     assert (best.name, second.seen) == ("pay_rent", ["pay rent", "pay rent: pay rent", "my rent"])
+
+
+async def test_an_agent_closes_its_toolsets_when_asked():
+    class Connected(Toolset):
+        async def close(self):
+            closed.append(self.name)
+
+    closed = []
+    await agent_with([Connected("crm"), Connected("mail")]).tools.close()
+    assert closed == ["crm", "mail"]
 
 
 async def test_a_damaged_cache_is_passed_over(bare_machine):

@@ -1,26 +1,21 @@
 """Tools in a search index, and their order for a request."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pilothouse.agents.narrowing import wording
-from pilothouse.agents.narrowing.synonyms import Reading, Synonyms
+from pilothouse.agents.narrowing.reranking import CANDIDATES, Reranker
 from pilothouse.agents.narrowing.vectors import vectors_of
 from pilothouse.agents.narrowing.wording import Description
+from pilothouse.kernel.scope import Scope
 from pilothouse.search.embedders import DEFAULT, Embedder, Vectors, unit
 from pilothouse.search.index import Entry, Hit, Index
 from pilothouse.tools import Tool
 
-# These were chosen for the default embedder, on half of the requests in benchmarks/tool_search.py.
-_GIST = 0.53
-_KEYWORDS = 0.008
-_SHARED = 0.012
-_TOPIC = 0.33
-_CANDIDATES = 50
 _CLEAR_SIMILARITY = 0.25
 _CLEAR_KEYWORDS = 2.0  # about one word that few tools have
 
@@ -33,11 +28,11 @@ class Match(NamedTuple):
 class Ranking:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._tuned = embedder.id == DEFAULT
         self._index = Index(embedder)
         self._tools: Mapping[str, Tool] = {}
         self._described: dict[str, Description] = {}
-        self._synonyms: Synonyms | None = None
+        self._centres: dict[str, Vectors | None] = {}
+        self._reranker: Reranker | None = None
         self._updating = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]()
 
     async def _update(self, tools: Mapping[str, Tool]) -> None:
@@ -59,47 +54,41 @@ class Ranking:
 
     async def _store(self, described: dict[str, Description]) -> None:
         new = {name: it for name, it in described.items() if self._described.get(name) != it}
-        texts = (text for it in new.values() for text, _ in it.views)
-        vectors = await vectors_of(self._embedder, texts)
-        if self._tuned:
-            words = await asyncio.to_thread(_words_in, described)
-            self._synonyms = await Synonyms.among(self._embedder, words)
-        entries = [Entry(name, it.keywords, [name], _centre(it, vectors)) for name, it in new.items()]
+        vectors = await vectors_of(self._embedder, (text for it in new.values() for text, _ in it.views))
+        centres = {name: _centre(new[name], vectors) if name in new else self._centres[name] for name in described}
+        if self._embedder.id == DEFAULT:
+            self._reranker = await Reranker.of(self._embedder, described, centres)
+        entries = [Entry(name, it.keywords, [name], centres[name]) for name, it in new.items()]
         await self._index.add(entries, remove=self._described.keys() - described.keys())
+        self._centres = centres
 
-    async def best(self, request: str, k: int, tools: Mapping[str, Tool], among: Collection[str]) -> list[Match]:
-        """The best of those `tools` whose names are `among` these."""
+    async def best(
+        self, request: str, k: int, tools: Mapping[str, Tool], among: Collection[str], scope: Scope | None = None
+    ) -> list[Match]:
+        """The best of those `tools` whose names are `among` these. The run at `scope` pays to embed the request."""
         await self._update(tools)
-        request = wording.shortened(request)
-        asked, vector, reading = wording.without_asking(request), await self._embedder.query(request), None
-        if self._synonyms and vector is not None and (reading := await self._synonyms.read(asked, vector)):
-            vector = unit(vector + _GIST * reading.gist)
-        where = () if len(among) == len(self._described) else [among]
-        hits = [hit for hit in await self._index.rank(asked, vector, k, where=where) if hit.key in among]
-        if reading and hits:
-            hits = _reordered(hits[: max(k, _CANDIDATES)], reading)
+        request, reranker = wording.shortened(request), self._reranker
+        asked, embedding = wording.without_asking(request), self._embedder.query(request, scope=scope)
+        if reranker:
+            vector, reading = await asyncio.gather(embedding, reranker.vocabulary.read(asked))
+        else:
+            vector, reading = await embedding, None
+        if reranker and reading and vector is not None:
+            hits = await self._hits(asked, reranker.aim(vector, reading), max(k, CANDIDATES), among)
+            hits = reranker.reordered(hits, vector, reading)
+        else:
+            hits = await self._hits(asked, vector, k, among)
         return [Match(hit.key, _is_clear(hit)) for hit in hits[:k]]
 
-
-def _words_in(described: Mapping[str, Description]) -> dict[str, list[str]]:
-    return {name: wording.content_words(it.keywords) for name, it in described.items()}
+    async def _hits(self, text: str, vector: Vectors | None, k: int, among: Collection[str]) -> list[Hit]:
+        where = () if len(among) == len(self._described) else [among]
+        return [hit for hit in await self._index.rank(text, vector, k, where=where) if hit.key in among][:k]
 
 
 def _centre(tool: Description, vectors: Mapping[str, Vectors]) -> Vectors | None:
     """One vector between what the tool says of itself and what people ask of it."""
     parts = [weight * vectors[text] for text, weight in tool.views if text in vectors]
     return unit(np.sum(parts, axis=0)) if parts else None
-
-
-def _reordered(hits: Sequence[Hit], reading: Reading) -> list[Hit]:
-    """A tool in a language that the embedder does not read is placed by its keywords."""
-    scores = {
-        hit: hit.vector + _KEYWORDS * hit.keyword + _SHARED * reading.shared(hit.key) + _TOPIC * reading.topic(hit.key)
-        for hit in hits
-        if hit.vector is not None
-    }
-    best = max(scores.values(), default=1)
-    return sorted(hits, key=lambda hit: -scores.get(hit, best * hit.score))
 
 
 def _is_clear(hit: Hit) -> bool:

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from pilothouse.errors import PilothouseError, UsageError
-from pilothouse.kernel.failures import log
+from pilothouse.kernel.failures import Stop, log
+from pilothouse.kernel.scope import Scope
 from pilothouse.models import Model
+from pilothouse.oversight.masks.placeholders import Placeholders
 from pilothouse.tools import Tool, Toolset
 from pilothouse.tools.lineup import Lineup, Listing, ToolSource
 
@@ -25,6 +27,7 @@ class ToolSearch:
 
     An agent with more than `above` tools does so by itself; to change how, give it `tools=ToolSearch([...], ...)`.
     It offers the best `k` for a request, and at most `most` as a conversation goes on, besides those that are pinned.
+    If nothing fits a conversation's first request and there are at most twice `most`, it offers them all.
 
     `embedder` is as for `pilothouse.search`: by default a small local model, downloaded at first use. "none" searches
     by keywords alone. "cached", which an agent uses unless told, is the default if it is on this machine, else "none".
@@ -63,20 +66,28 @@ class ToolSearch:
         matches = await (await self._ranking(self._embedder)).best(text, k, listing.all, listing.on)
         return [listing.all[match.name] for match in matches]
 
-    async def for_request(self, text: str, listing: Listing, among: Collection[str], offered: list[str]) -> list[str]:
+    async def for_request(
+        self, scope: Scope, text: str, listing: Listing, among: Collection[str], offered: list[str]
+    ) -> list[str]:
         """What to add to `offered`. A change costs the provider's prompt cache, so "thanks" changes nothing."""
-        matches = await self.matches(text, listing, among)
-        if not offered:
-            return [*dict.fromkeys([*(it.name for it in matches), *among])][: self.k]
+        matches = await self.matches(scope, text, listing, among)
         clear = [it.name for it in matches if it.clear]
-        return [] if set(clear[:_DECISIVE]) <= set(offered) else clear
+        if offered:
+            return [] if set(clear[:_DECISIVE]) <= set(offered) else clear
+        if not clear and len(among) <= 2 * self.most:  # any choice would be blind, and there is room for all
+            return list(among)
+        return [*dict.fromkeys([*(it.name for it in matches), *among])][: self.k]
 
-    async def matches(self, text: str, listing: Listing, among: Collection[str]) -> "list[Match]":
-        """For a run, which goes on by keywords while the embedder fails."""
+    async def matches(self, scope: Scope, text: str, listing: Listing, among: Collection[str]) -> "list[Match]":
+        """For a run, which goes on by keywords while the embedder fails. What a model may not see, nor may it."""
+        for one in scope.middleware:
+            text = one.hidden(text) if isinstance(one, Placeholders) else text
         ranking = await self._ranking(self._embedder)
         if time.monotonic() >= self._rests_until:
             try:
-                return await ranking.best(text, self.k, listing.all, among)
+                return await ranking.best(text, self.k, listing.all, among, scope)
+            except Stop:
+                raise
             except PilothouseError as error:
                 log.warning("Tools are searched by keywords alone for now. %s", error)
                 self._rests_until = time.monotonic() + RETRY_SECONDS

@@ -76,9 +76,11 @@ async def shortlist(
     names = [name for name in (before.tools if before else ()) if name in policy.allowed]
     leads = (policy.by_name.get(name) for name in notes.leads_for(scope.path))
     wanted = [*policy.preferred, *(one.name for one in leads if one)]
+    found = list[str]()
     if own is None or is_request(messages[-1]):
-        wanted += await search.for_request(request_in(messages), policy.listing, policy.searched, names)
-    names = _merged(names, [name for name in wanted if name not in policy.pinned], messages, search.most)
+        found = await search.for_request(frame, request_in(messages), policy.listing, policy.searched, names)
+    wanted = [name for name in (*wanted, *found) if name not in policy.pinned]
+    names = _merged(names, wanted, messages, max(search.most, len(found), len(names)))
     if own is None or names != own.tools:
         frame.remember(_NOTE, lambda: Shortlist(names, scope.agent if scope.speaks else ""))
     return names

@@ -12,6 +12,8 @@ from pilothouse.tools.names import words_of
 LONGEST = 4000
 """Characters of a request, or of a tool's description and parameters, that are searched."""
 _DEEPEST = 8
+_MOST_CLAUSES = 10
+_CLAUSE_END = re.compile(r"[.,;!?:]\s| and | or ")
 _VALUE = re.compile(r"""(?<!\w)'[^']{0,200}'(?!\w)|"[^"]{0,200}"|(?<![!-~])(?=[!-~]*\d)[!-~]+""")
 _NAME = re.compile(r"(?<![.?!]) [A-Z][\w-]+,?(?= |[.?!]|$)")
 _WORD = re.compile(r"[a-z]{2,30}")
@@ -19,7 +21,9 @@ _ASKING = re.compile(r"\b(please|help|need|want|like|know|tell|provide|thanks?|y
 
 
 class Description(NamedTuple):
+    name: str
     views: tuple[tuple[str, float], ...]  # texts to embed, each with its share in the tool's one vector
+    facets: tuple[str, ...]  # each thing that it does or is asked, which one vector would blur
     keywords: str
 
     @classmethod
@@ -29,7 +33,13 @@ class Description(NamedTuple):
         brief = f"{name}: {said}"
         full = " ".join([brief, *_parameter_texts(tool.parameters)])[:LONGEST]
         views = [(name, 0.3), (said, 0.5), (brief, 1), (full, 1), *((example, 1.5) for example in tool.examples)]
-        return cls(tuple(view for view in views if view[0].strip()), " ".join([name, full, *tool.examples]))
+        clauses = [*filter(None, map(str.strip, _CLAUSE_END.split(said)))][:_MOST_CLAUSES]
+        return cls(
+            name=name,
+            views=tuple(view for view in views if view[0].strip()),
+            facets=(*clauses, *tool.examples),
+            keywords=" ".join([name, full, *tool.examples]),
+        )
 
 
 def _parameter_texts(schema: Any, depth: int = 0) -> Iterator[str]:

@@ -51,6 +51,10 @@ class Placeholders:
         calls = tuple(replace(use, arguments=table.restore(use.arguments, in_json=True)) for use in said.calls)
         return replace(reply, message=replace(said, text=table.restore(said.text, in_json=typed), calls=calls))
 
+    def hidden(self, text: str) -> str:
+        """`text` without its values, for a provider whose answer needs none put back, such as an embedder's."""
+        return self._masker.rewrite_json(text)
+
     def _hidden(self, message: Message, table: "_Table") -> Message:
         """A message is searched once, and rewritten once for each numbering of its values."""
         values = message.encoded(self._key, lambda it: self._values(it, table))
