@@ -79,6 +79,10 @@ async def test_a_citation_that_matches_no_source_is_never_passed_on(runtime, dra
     ("draft", "text"),
     [
         ("A [1].\n\n**References:**\n[1] Smith, Invented (2020)\n[2] Jones", "A [1]."),
+        ("A [1].\n## Sources\n1. Smith [2]\nJones\n## Advice\nPay less.", "A [1].\n## Advice\nPay less."),
+        ("References:\n[2] Smith\n\nThe fee is 2% [1].", "The fee is 2% [1]."),
+        ("A [Source: 1].\n\n[1]: //elsewhere.example/a", "A [1]."),
+        ("Smith v Bank [2019] UKSC 1 allows it [1].", "Smith v Bank [2019] UKSC 1 allows it [1]."),
         ("Use `fees[7]` [1], at https://bank.example/fees.", "Use `fees[7]` [1], at https://bank.example/fees."),
     ],
 )

@@ -10,14 +10,21 @@ from pilothouse.knowledge.documents import Hit
 UNFOUNDED = "[?]"
 
 _CODE = re.compile(r"(```.*?```|`[^`\n]*`)", re.DOTALL)
-_MARK = re.compile(r"( ?)[\[【［](?:\^|source |来源 ?)?( ?\d[\d\s,，、;；–-]{0,60})[\]】］]", re.IGNORECASE)
+_MARK = re.compile(
+    r"( ?)[\[【［](?!(?:19|20)\d\d[\]】］])(?:\^|(?:sources?|来源)[:：]? ?)?( ?\d[\d\s,，、;；–-]{0,60})[\]】］]",
+    re.IGNORECASE,
+)  # but not a year, as in a court's "[2019] UKSC 1"
 _RANGE = re.compile(r"(\d+)(?:\s*[–-]\s*(\d+))?")
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\(([^()\n]*(?:\([^()\n]*\)[^()\n]*)?)\)")
-_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"\]，。；）]*[^\s<>\"\]，。；）.,;:!?)]", re.IGNORECASE)
+_ADDRESS = re.compile(
+    r"(?:https?://|www\.|(?<![\w:/])//(?=[\w-]{1,63}\.\w))[^\s<>\"\]，。；）]*[^\s<>\"\]，。；）.,;:!?)]", re.IGNORECASE
+)
 _OWN_LIST = re.compile(
     r"^[#* ]{0,9}(?:sources?|references?|citations?|bibliography|参考文献|参考资料|来源)[* ]{0,9}(?:[:：][* ]{0,9})?$",
-    re.IGNORECASE | re.MULTILINE,
+    re.IGNORECASE,
 )
+_ENTRY = re.compile(r"\s*(?:[-*•\[【［]|\d+[.)、])")
+_DEFINITION = re.compile(r"^ {0,3}\[[^\[\]\n]{1,300}\]:[ \t]*\S*[/:].*\n?", re.MULTILINE)  # it would make "[1]" a link
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _WORDING = {
     "sources": ("Sources:", "来源："),
@@ -48,7 +55,7 @@ class Report:
     def __post_init__(self) -> None:
         self._known = {hit.n for hit in self.sources}
         self._addresses = {it for hit in self.sources for it in (hit.url, *_ADDRESS.findall(f"{hit.url} {hit.text}"))}
-        self.text = _outside_code(_OWN_LIST.split(self.draft, maxsplit=1)[0], self._checked).strip()
+        self.text = _outside_code(_without_own_list(self.draft), self._checked).strip()
 
     def correction(self) -> str:
         """What to tell the writer for a second try. Empty if the citations are in order."""
@@ -68,7 +75,7 @@ class Report:
         return "\n\n".join(filter(None, [self.text, "\n".join([heading, *listed]), *notes]))
 
     def _checked(self, prose: str) -> str:
-        prose = _LINK.sub(self._unlinked, prose)
+        prose = _LINK.sub(self._unlinked, _DEFINITION.sub("", prose))
         return _MARK.sub(self._mark, _ADDRESS.sub(self._address, prose))
 
     def _unlinked(self, link: re.Match[str]) -> str:
@@ -96,6 +103,19 @@ class Report:
             if not matched or len(matched) <= high - low:
                 kept.append(self._unfounded(f"[{first}-{last}]" if last else f"[{first}]"))
         return mark[1] + "".join(dict.fromkeys(kept))
+
+
+def _without_own_list(draft: str) -> str:
+    """The list runs from its heading to the next heading, or to a sentence that cites."""
+    kept, listing = list[str](), False
+    for line in draft.split("\n"):
+        if _OWN_LIST.match(line.rstrip()):
+            listing = True
+        elif line.startswith("#") or (not _ENTRY.match(line) and _MARK.search(line)):
+            listing = False
+        if not listing:
+            kept.append(line)
+    return "\n".join(kept)
 
 
 def _outside_code(text: str, rewrite: Callable[[str], str]) -> str:
