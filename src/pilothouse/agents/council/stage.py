@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from pilothouse.agents.audience import announce
 from pilothouse.agents.council.decisions import decided
 from pilothouse.agents.flow import Flow
 from pilothouse.agents.parts import as_text
@@ -23,6 +22,7 @@ from pilothouse.oversight.masks.answers import ASK_USER, MaskPII
 from pilothouse.oversight.masks.thinking import with_own_thinking
 
 TURNS_RECALLED = 10
+_SAID = "(said)"
 
 
 class Staged(Flow):
@@ -80,6 +80,8 @@ class Stage:
                 scope.execution.partial[""] = scope.partial
 
     async def deliver(self, value: Any) -> Any:
+        """Mask, check and stream an answer that was made unheard. A resumed run does not say it again."""
+
         async def screen(inner: Scope) -> list[Any]:
             """The answer if a mask changed it, and else nothing, so that it is not stored twice."""
             masked = self._masked(value)
@@ -90,7 +92,8 @@ class Stage:
         scope = self._scope
         answer = next(iter(await decided(scope, "screen", screen, list[Any])), value)
         scope.quiet = not self._heard
-        announce(scope, as_text(answer))
+        if self._heard:
+            scope.remember(_SAID, lambda: scope.emit("text", as_text(answer)))
         return answer
 
     def _masked(self, value: Any) -> Any:
