@@ -1,12 +1,22 @@
 const find = (selector) => document.querySelector(selector);
 
+// The page of the console that was asked for. It is kept through a visit to the identity provider.
+const wanted = new URLSearchParams(location.search).get("next");
+if (wanted?.startsWith("/")) sessionStorage.setItem("pilothouse.next", wanted);
+
+function goOn() {
+  const next = sessionStorage.getItem("pilothouse.next");
+  sessionStorage.removeItem("pilothouse.next");
+  location.replace(next ? `./console${next}` : "./");
+}
+
 async function signIn(secret) {
   const response = await fetch("v1/sign-in", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ secret }),
   });
-  if (response.ok) location.replace("./");
+  if (response.ok) goOn();
   else find("p").textContent = (await response.json()).error.message;
 }
 
@@ -23,5 +33,5 @@ find("form").addEventListener("submit", (event) => {
 const token = location.hash.slice(1);
 history.replaceState(null, "", location.pathname);
 if (token) await signIn(token);
-else if ((await fetch("v1/me")).ok) location.replace("./");
+else if ((await fetch("v1/me")).ok) goOn();
 find("a").hidden = !(await (await fetch("v1/sign-in")).json()).single_sign_on;

@@ -1,0 +1,47 @@
+"""Markdown, JSON and diagrams from models, tools and users."""
+
+import json
+
+from markdown_it import MarkdownIt
+from nicegui import ui
+
+from pilothouse.console.kit.pieces import el
+from pilothouse.console.words import t
+from pilothouse.kernel.values import encode
+
+LONGEST_TEXT = 100_000
+
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")  # that preset escapes HTML
+_MERMAID = {
+    "securityLevel": "strict",
+    "theme": "base",
+    "look": "classic",
+    "themeVariables": {"fontFamily": "inherit", "fontSize": "13px"},
+    "flowchart": {"nodeSpacing": 28, "rankSpacing": 34, "padding": 10},
+}
+
+
+def markdown(text: str) -> ui.element:
+    return ui.html(_MARKDOWN.render(_bounded(text)), sanitize=True).classes("prose")
+
+
+def as_json(value: object) -> str:
+    return json.dumps(json.loads(bytes(encode(value))), indent=2, ensure_ascii=False)
+
+
+def json_view(value: object) -> ui.element:
+    """Text is shown as it is, and anything else as indented JSON."""
+    return el("pre", _bounded(value if isinstance(value, str) else as_json(value)), "code", tabindex="0")
+
+
+def diagram(source: str, label: str) -> ui.mermaid:
+    """`source` comes from `agents.graph.mermaid.draw`, which escapes every name. Change it with `.content = `."""
+    drawing = ui.mermaid(source, _MERMAID).classes("diagram")
+    drawing.props.update({"role": "img", "aria-label": label})
+    return drawing
+
+
+def _bounded(text: str) -> str:
+    if (more := len(text) - LONGEST_TEXT) <= 0:
+        return text
+    return f"{text[:LONGEST_TEXT]}\n\n{t('… and {count} more characters, which the API gives.', count=f'{more:,}')}"

@@ -1,0 +1,1 @@
+"""The pages for running agents: overview, playground, inbox and runs."""
