@@ -13,7 +13,7 @@ from tests.feedback.shop import answered, looked_up
 
 
 async def listed(runtime, *lane, **filters):
-    return [run.run_id for run in (await Review(runtime).queue(*lane, **filters)).runs]
+    return [run.run_id for run in await Review(runtime).queue(*lane, **filters)]
 
 
 async def test_a_complaint_stays_flagged_until_staff_have_looked(any_runtime):
@@ -36,9 +36,9 @@ async def test_pages_follow_one_another_and_a_scene_includes_those_under_it(any_
     scenes = ["bank", "bank/cards", "banking", "BANK", "bank/loans"]
     ids = [await answered(any_runtime, "Hi", "Hello", labels={"scene": scene}) for scene in scenes]
     first = await Review(any_runtime).queue("unreviewed", scene="bank", limit=2)
-    rest = await Review(any_runtime).queue("unreviewed", scene="bank", limit=2, before=first.next)
-    assert [run.run_id for run in first.runs + rest.runs] == [ids[4], ids[1], ids[0]]
-    assert (rest.next, rest.runs[0].question) == (None, "Hi")
+    rest = await Review(any_runtime).queue("unreviewed", scene="bank", limit=2, before=first[-1].no)
+    assert [run.run_id for run in first + rest] == [ids[4], ids[1], ids[0]]
+    assert rest[0].question == "Hi"
 
 
 async def test_satisfaction_counts_each_end_users_last_word_and_survives_a_rebuild(any_runtime):

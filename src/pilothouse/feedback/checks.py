@@ -40,6 +40,12 @@ def author_of(given: object) -> str:
     return name_of("The name of who says so (by)", given, LONGEST_AUTHOR)
 
 
+def filters_of(**filters: str | None) -> None:
+    for what, name in filters.items():
+        if name:
+            name_of(f"The {what} to filter by", name, LONGEST_AUTHOR)
+
+
 def is_model(judge: str) -> bool:
     if judge not in ("person", "model"):
         raise UsageError(f'The judge is "person" or "model", not {judge!r:.80}.')

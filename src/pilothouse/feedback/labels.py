@@ -1,6 +1,6 @@
 """What people and models have said of one run, read from its events."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
 
@@ -136,9 +136,9 @@ class Sheet:
         given = (Verdict(it.merit, it.standing, step) for it in self._on.get(step, ()) if it.merit is not None)
         return min(given, key=lambda it: (-it.standing, it.score), default=None)
 
-    def prefers(self, one: str, other: str) -> bool | None:
+    def prefers(self, one: str, other: str, heard: Callable[[Standing], bool] = lambda _: True) -> bool | None:
         """Whether the rankers of the highest standing all put the run `one` above `other`. None if there are none."""
-        both = [it for it in self.rankings if one in it.order and other in it.order]
+        both = [it for it in self.rankings if one in it.order and other in it.order and heard(it.standing)]
         if not both:
             return None
         highest = max(it.standing for it in both)

@@ -47,7 +47,7 @@ class Feedback:
         The label replaces the one that `by` gave there before; an empty one withdraws it. `correction` is a text or
         tool calls. If it comes from a model, or from someone who is not `staff`, it waits for `decide`.
         """
-        record = await self._open(run_id)
+        record = await self._open(run_id, staff=staff)
         path = checks.step_of(record, step)
         rated = Rated(
             None if score is None else checks.score_of(score),
@@ -75,7 +75,7 @@ class Feedback:
         """Put some of a run's `alternatives` in order, the best first."""
         if isinstance(order, str) or not 2 <= len(order) <= MOST_RANKED:
             raise UsageError(f"A ranking is a list of 2 to {MOST_RANKED} run ids, the best first.")
-        records = [await self._open(run_id) for run_id in order]
+        records = [await self._open(run_id, staff=staff) for run_id in order]
         ids = tuple(record.id for record in records)
         if len(set(ids)) < len(ids):
             raise UsageError("A ranking names each run once.")
@@ -105,12 +105,13 @@ class Feedback:
                 record.add(fact)
         return record
 
-    async def _open(self, run_id: str) -> Record:
+    async def _open(self, run_id: str, *, staff: bool = True) -> Record:
         record = await self._read(run_id)
         if record.erased:
             raise RunErased(f"The content of run {record.id} was erased, so it takes no feedback.")
-        if sum(KINDS[type(fact)] in EVENT_KINDS for fact in record.facts) >= checks.MOST_EVENTS:
-            raise Conflict(f"Run {record.id} has had feedback {checks.MOST_EVENTS:,} times, which is the limit.")
+        limit = checks.MOST_EVENTS if staff else checks.MOST_EVENTS // 10  # so that staff can always have the last word
+        if sum(KINDS[type(fact)] in EVENT_KINDS for fact in record.facts) >= limit:
+            raise Conflict(f"Run {record.id} has had feedback {limit:,} times, which is the limit.")
         return record
 
     async def _add(self, fact: Fact, records: Sequence[Record], path: str = RUN) -> None:

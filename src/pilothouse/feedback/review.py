@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Any, Literal, TypeVar, get_args
+from functools import partial
+from itertools import islice
+from typing import Any, Literal, TypeVar, cast, get_args
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -11,7 +13,7 @@ from sqlalchemy import Connection
 from pilothouse.errors import UsageError, suggest
 from pilothouse.feedback import checks, index
 from pilothouse.feedback.labels import GOOD
-from pilothouse.feedback.selection import may_be_labelled, within
+from pilothouse.feedback.selection import matches, may_match
 from pilothouse.kernel import facts
 from pilothouse.kernel.facts import Accepted
 from pilothouse.kernel.runtime import Runtime
@@ -25,7 +27,8 @@ T = TypeVar("T")
 Lane = Literal["flagged", "corrections", "unreviewed", "rated"]
 Conditions = list[sa.ColumnElement[bool]]
 
-LONGEST_PAGE = 200
+LONGEST_PAGE = 1_000
+MOST_MARKS = 200
 PREVIEW = 200
 
 _RATED, _MARKS = rated_runs.c, rated_marks.c
@@ -44,6 +47,7 @@ _COUNTS = (
 
 
 class QueuedRun(Struct, frozen=True):
+    no: int  # give the last one's as `before`, for the next page
     run_id: str
     agent: str
     assistant: str
@@ -57,11 +61,6 @@ class QueuedRun(Struct, frozen=True):
     user_score: float | None
     flagged: bool
     proposed: bool  # a correction waits
-
-
-class QueuePage(Struct, frozen=True):
-    runs: list[QueuedRun]
-    next: int | None  # give it as `before`, for the next page
 
 
 class Tally(Struct, frozen=True):
@@ -101,7 +100,7 @@ class Review:
         tag: str | None = None,
         before: int | None = None,
         limit: int = 50,
-    ) -> QueuePage:
+    ) -> list[QueuedRun]:
         """Runs, the newest first. A `scene` includes those under it.
 
         "flagged" has those with a complaint that staff have not seen, or a correction that waits; "corrections", only
@@ -110,10 +109,9 @@ class Review:
         if lane not in _LANES:
             raise UsageError(f"There is no lane {lane!r:.80}. {suggest(str(lane), get_args(Lane))}")
         if not 1 <= limit <= LONGEST_PAGE:
-            raise UsageError(f"A page holds 1 to {LONGEST_PAGE} runs, not {limit}.")
-        _check_names(agent=agent, assistant=assistant, scene=scene, tag=tag)
-        labels = {"assistant": assistant, "scene": scene}
-        where = [_LANES[lane], *(may_be_labelled(name, value) for name, value in labels.items() if value)]
+            raise UsageError(f"A page holds 1 to {LONGEST_PAGE:,} runs, not {limit}.")
+        checks.filters_of(agent=agent, assistant=assistant, scene=scene, tag=tag)
+        where = [_LANES[lane], *may_match(assistant=assistant, scene=scene)]
         where += [runs.c.runnable == agent] if agent else []
         where += [runs.c.no < before] if before is not None else []
         where += (
@@ -122,16 +120,13 @@ class Review:
         query = sa.select(runs, _RATED.score, _RATED.user_score, _RATED.flagged, _RATED.proposed)
         query = query.outerjoin_from(runs, rated_runs, _RATED.run == runs.c.no).where(*where)
 
-        def read(store: Store, db: Connection) -> QueuePage:
-            found: dict[int, QueuedRun] = {}
-            with db.execute(query.order_by(runs.c.no.desc()).execution_options(yield_per=limit + 1)) as rows:
-                for row in rows:
-                    run = _queued(row, facts.from_entry(store.queries.first_entry(db, row.no)))
-                    if run and (assistant or run.assistant) == run.assistant and within(run.scene, scene or run.scene):
-                        if len(found) == limit:
-                            return QueuePage(list(found.values()), min(found))
-                        found[row.no] = run
-            return QueuePage(list(found.values()), None)
+        def read(store: Store, db: Connection) -> list[QueuedRun]:
+            with db.execute(query.order_by(runs.c.no.desc()).execution_options(yield_per=limit)) as rows:
+                begun = ((row, _accepted(store, db, row.no)) for row in rows)
+                wanted = partial(matches, assistant=assistant, scene=scene)
+                return list(
+                    islice((_queued(row, it) for row, it in begun if not it.erased and wanted(it.labels)), limit)
+                )
 
         return await self._read(read)
 
@@ -148,7 +143,7 @@ class Review:
         """Figures on the runs that began at or after `since` and before `until`. Periods count from `since`, or UTC."""
         if every < timedelta(minutes=1):
             raise UsageError(f"A period is at least a minute, not {every}.")
-        _check_names(agent=agent, assistant=assistant, scene=scene)
+        checks.filters_of(agent=agent, assistant=assistant, scene=scene)
         where: Conditions = [_RATED[name] == it for name, it in (("agent", agent), ("assistant", assistant)) if it]
         where += [sa.func.substr(_RATED.scene + "/", 1, len(scene) + 1) == f"{scene}/"] if scene else []
         where += [_RATED.created >= since.timestamp()] if since else []
@@ -166,21 +161,16 @@ class Review:
         return await store.read(lambda db: work(store, db))
 
 
-def _check_names(**filters: str | None) -> None:
-    for what, name in filters.items():
-        if name:
-            checks.name_of(f"The {what} to filter by", name, checks.LONGEST_AUTHOR)
+def _accepted(store: Store, db: Connection, no: int) -> Accepted:
+    return cast(Accepted, facts.from_entry(store.queries.first_entry(db, no)))
 
 
-def _queued(row: Any, accepted: facts.Fact) -> QueuedRun | None:
-    assert isinstance(accepted, Accepted)
-    if accepted.erased:
-        return None
+def _queued(row: Any, accepted: Accepted) -> QueuedRun:
     asked = decode(accepted.input)
     question = asked.get("text", asked) if isinstance(asked, dict) else asked
     place = (row.runnable, accepted.labels.get("assistant", ""), accepted.labels.get("scene", ""))
     state = (row.user, row.conversation, row.status, row.created, str(question or "")[:PREVIEW])
-    return QueuedRun(row.id, *place, *state, row.score, row.user_score, bool(row.flagged), bool(row.proposed))
+    return QueuedRun(row.no, row.id, *place, *state, row.score, row.user_score, bool(row.flagged), bool(row.proposed))
 
 
 def _figures(db: Connection, where: Conditions, start: float, seconds: float) -> Satisfaction:
@@ -194,7 +184,7 @@ def _figures(db: Connection, where: Conditions, start: float, seconds: float) ->
         .where(*where)
         .group_by(_MARKS.kind, _MARKS.name)
         .order_by(sa.desc("runs"), _MARKS.name)
-        .limit(LONGEST_PAGE)
+        .limit(MOST_MARKS)
     ).all()
     return Satisfaction(
         Tally(*total),

@@ -1,0 +1,212 @@
+"""`pilothouse feedback`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from pilothouse.cli.exits import Exit
+from pilothouse.cli.options import By, Db, Json, RunId, Text, command, group, person
+from pilothouse.cli.text import exact
+from pilothouse.errors import NotFound
+
+if TYPE_CHECKING:
+    from pilothouse.cli.screen import Screen
+    from pilothouse.feedback import Sheet
+    from pilothouse.kernel.runtime import Runtime
+
+app = group("Rate and correct runs, work through the review queue, and import logs.")
+
+Agent = Annotated[Text, Option("--agent", metavar="NAME", help="Only this agent's runs.")]
+Scene = Annotated[Text, Option("--scene", metavar="PATH", help="Only this scene, and those under it.")]
+Tag = Annotated[Text, Option("--tag", metavar="TAG", help="Only runs with this tag.")]
+Since = Annotated[Text, Option("--since", metavar="TIME", help="Runs begun from then on: 2027-01-31, or 7d ago.")]
+Until = Annotated[Text, Option("--until", metavar="TIME", help="Runs begun before then.")]
+Judge = Annotated[Literal["person", "model"], Option("--judge", help="Who or what gave the judgement.")]
+Many = list[str] | None
+
+
+@asynccontextmanager
+async def opened(db: Text, json: bool, *, create: bool = False) -> AsyncIterator[tuple["Runtime", "Screen"]]:
+    from pilothouse.cli.screen import Screen
+    from pilothouse.cli.session import journal_url
+    from pilothouse.kernel.runtime import Runtime
+    from pilothouse.service.journals import is_journal, journal_file
+
+    if not create and (file := journal_file(journal_url(db))) and not is_journal(file):
+        raise NotFound(f"There is no journal at {file}. Check --db and PILOTHOUSE_DB.")
+    async with Runtime(journal_url(db)) as runtime:
+        yield runtime, Screen(json, db)
+
+
+def moment_of(text: Text) -> datetime | None:
+    from pilothouse.service.costs import moment
+
+    return None if text is None else moment(text)
+
+
+async def _run_id(runtime: "Runtime", typed: str) -> str:
+    from pilothouse.service.journals import full_id
+
+    found = await full_id((await runtime.worker()).store, typed, "run")
+    return found[1] if found else typed
+
+
+@command(app)
+async def rate(
+    run: RunId,
+    score: Annotated[float | None, Option("--score", metavar="0..1", help="Below 0.5 is bad.")] = None,
+    step: Annotated[str, Option("--step", metavar="PATH", help='A step, or "answer". Default: the run.')] = "",
+    dimension: Annotated[Many, Option("--dimension", metavar="NAME=0..1", help="Such as accuracy=1.")] = None,
+    tag: Annotated[Many, Option("--tag", metavar="TAG", help='Such as "redundant step".')] = None,
+    comment: Annotated[str, Option("--comment", metavar="TEXT", show_default=False)] = "",
+    answer: Annotated[Text, Option("--answer", metavar="TEXT", help="What it should have said.")] = None,
+    call: Annotated[Many, Option("--call", metavar="'TOOL {JSON}'", help="What it should have called.")] = None,
+    judge: Judge = "person",
+    by: By = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Label a run or a step, in place of your earlier label there. With nothing to say, withdraw that."""
+    from pilothouse.feedback import Feedback
+    from pilothouse.models import ToolUse
+
+    if answer is not None and call:
+        raise BadParameter("Give either --answer or --call.")
+    calls = [ToolUse("", name, arguments or "{}") for name, _, arguments in (it.partition(" ") for it in call or ())]
+    async with opened(db, json) as (runtime, screen):
+        sheet = await Feedback(runtime).rate(
+            await _run_id(runtime, run),
+            by=person(by),
+            step=int(step) if step.isdecimal() else step,
+            score=score,
+            scores=dict(map(_dimension, dimension or ())),
+            tags=tag or (),
+            comment=comment,
+            correction=calls or answer,
+            judge=judge,
+        )
+    _draw(screen, sheet)
+
+
+def _dimension(given: str) -> tuple[str, float]:
+    name, _, score = given.rpartition("=")
+    try:
+        return name, float(score)
+    except ValueError:
+        raise BadParameter(f"Write a dimension as accuracy=0.8, not {given!r:.80}.") from None
+
+
+@command(app)
+async def show(run: RunId, db: Db = None, json: Json = False) -> None:
+    """Print a run's labels, corrections and rankings."""
+    from pilothouse.feedback import Feedback
+
+    async with opened(db, json) as (runtime, screen):
+        _draw(screen, await Feedback(runtime).of(await _run_id(runtime, run)))
+
+
+def _draw(screen: "Screen", sheet: "Sheet") -> None:
+    screen.data({"labels": sheet.labels, "rankings": sheet.rankings})
+    for label in sheet.labels:
+        scores = {"score": label.score, **label.scores}
+        said = [*(f"{name} {it:g}" for name, it in scores.items() if it is not None), *label.tags, label.comment]
+        who = f"{label.by} ({label.standing.name.lower().replace('_', ' ')})"
+        screen.line((exact(f"{label.step or 'run'}: {who} "), "bold"), exact(", ".join(filter(None, said))))
+        if fix := label.correction:
+            text = fix.text or "; ".join(f"{use.name} {use.arguments}" for use in fix.calls)
+            screen.say(exact(f"  correction {fix.id}, {fix.status}: {text}"))
+    for ranking in sheet.rankings:
+        screen.say(exact(f"ranking by {ranking.by}: {' > '.join(ranking.order)}"))
+    if not (sheet.labels or sheet.rankings):
+        screen.say("This run has no feedback.")
+
+
+@command(app)
+async def accept(
+    run: RunId,
+    correction: Annotated[str, Argument(metavar="CORRECTION", help="Its id, as `show` prints it.")],
+    decline: Annotated[bool, Option("--decline", help="Turn it down instead.")] = False,
+    by: By = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Accept an end user's or a model's correction."""
+    from pilothouse.feedback import Feedback
+
+    async with opened(db, json) as (runtime, screen):
+        run = await _run_id(runtime, run)
+        _draw(screen, await Feedback(runtime).decide(run, correction, accept=not decline, by=person(by)))
+
+
+@command(app)
+async def rank(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="A run and its forks, the best first.")],
+    judge: Judge = "person",
+    by: By = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Put alternatives in order."""
+    from pilothouse.feedback import Feedback
+
+    async with opened(db, json) as (runtime, screen):
+        feedback, ids = Feedback(runtime), [await _run_id(runtime, run) for run in runs]
+        await feedback.rank(ids, by=person(by), judge=judge)
+        _draw(screen, await feedback.of(ids[0]))
+
+
+@command(app)
+async def queue(
+    lane: Annotated[Literal["flagged", "corrections", "unreviewed", "rated"], Argument(metavar="[LANE]")] = "flagged",
+    agent: Agent = None,
+    scene: Scene = None,
+    tag: Tag = None,
+    limit: Annotated[int, Option("--limit", metavar="N", help="How many, the newest first.")] = 20,
+    rebuild: Annotated[bool, Option("--rebuild", help="First build the index anew from the journal.")] = False,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """List runs to review: flagged (the default), corrections, unreviewed or rated."""
+    from pilothouse.feedback import Review
+
+    async with opened(db, json) as (runtime, screen):
+        await Review(runtime).refresh(rebuild=rebuild)
+        runs = await Review(runtime).queue(lane, agent=agent, scene=scene, tag=tag, limit=limit)
+    screen.data(runs)
+    for run in runs:
+        score, waits = "-" if run.score is None else f"{run.score:g}", "  [correction]" * run.proposed
+        screen.say(exact(f"{run.run_id}  {run.agent}  {score}{waits}  {run.question[:60]}"))
+    if not runs:
+        screen.say(f'No run is in the lane "{lane}".')
+
+
+@command(app, "import")
+async def import_log(
+    file: Annotated[Path, Argument(metavar="FILE", help='JSON Lines, each {"messages": [...]} in OpenAI\'s format.')],
+    agent: Annotated[str, Option("--agent", metavar="NAME", help="The name to file the runs under.")] = "imported",
+    scene: Annotated[str, Option("--scene", metavar="PATH", help="The scene to file them under.")] = "",
+    score_from: Annotated[Text, Option("--score-from", metavar="FIELD", help="A field with a score, 0 to 1.")] = None,
+    judge: Judge = "model",
+    by: By = None,
+    db: Db = None,
+    json: Json = False,
+) -> int:
+    """Store logged conversations as runs that can be rated. They never execute."""
+    from pilothouse.feedback import import_conversations
+
+    with file.expanduser().open("rb") as source:
+        async with opened(db, json, create=True) as (runtime, screen):
+            report = await import_conversations(
+                runtime, source, by=person(by), agent=agent, scene=scene, score_from=score_from, judge=judge
+            )
+    screen.data(report)
+    screen.say(
+        f"Conversations imported: {report.conversations:,}, as {report.runs:,} runs. Known already: {report.known:,}."
+    )
+    for problem in [*report.problems, f"Lines refused: {report.refused:,}."] if report.refused else ():
+        screen.note(exact(problem), "red")
+    return Exit.ERROR if report.refused else Exit.OK
