@@ -3,10 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench lock
+.PHONY: demo cluster test lint bench lock
 
 demo: $(VENV)/.local
 	@$(BIN)/pilothouse demo $(ARGS)
+
+# Needs PostgreSQL's programs and Temporal's command; see docs/cluster.md.
+cluster: $(VENV)/.dev
+	@$(BIN)/python -m pilothouse.cluster $(ARGS)
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)

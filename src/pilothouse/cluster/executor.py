@@ -78,7 +78,6 @@ class Executor:
 
     @activity.defn(name=ACTIVITY)
     async def _attend(self, turn: Turn) -> Outcome:
-        """If Temporal gives up on us, the run goes on: its lease is still ours, and the next worker will see that."""
         if earlier := self._turns.get(turn.run):
             await _beat_until(earlier)
             return _AT_ONCE
@@ -108,7 +107,7 @@ class Executor:
             return await self._step(turn)
         if row is None or row.status in ENDED or (row.status in PARKED and not turn.resume):
             return _at([_due(wait) for wait in timed])
-        if (row.attended and row.owner != member.id) or self._store.owed:
+        if (row.attended and row.owner != member.id) or self._store.owes(row.no):
             return _SOON
         if row.cancelled or await self._has_code(row):
             return await self._execute(row, turn)
@@ -172,8 +171,14 @@ class Executor:
 
 
 async def _beat_until(task: asyncio.Task[Outcome]) -> None:
-    while not (await asyncio.wait([task], timeout=BEAT_SECONDS))[0]:
-        activity.heartbeat()
+    """If Temporal gives up on us, the turn goes on: the lease is still ours, and the next worker will see that."""
+    while not task.done():
+        try:
+            if not (await asyncio.wait([task], timeout=BEAT_SECONDS))[0]:
+                activity.heartbeat()
+        except asyncio.CancelledError:
+            if activity.cancellation_details() is None:
+                raise
 
 
 def _handed_over() -> Released:

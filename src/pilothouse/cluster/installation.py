@@ -16,12 +16,12 @@ from pilothouse.storage.store import Store
 # These may be lost at any time, so they are unlogged, and no part of migrations or backups.
 _scratch = sa.MetaData()
 
-wakes = sa.Table(  # when Temporal was last told of a run, and how long the run was then
+wakes = sa.Table(  # Temporal was told of a run when it had `seq` events, and need not be told again `until` then
     "cluster_wakes",
     _scratch,
     sa.Column("run", sa.BigInteger, primary_key=True, autoincrement=False),
     sa.Column("seq", sa.Integer, nullable=False),
-    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("until", sa.Double, nullable=False),
     prefixes=["UNLOGGED"],
 )
 

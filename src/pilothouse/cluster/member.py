@@ -133,6 +133,8 @@ class Member(Worker):
                 speaker.read(entry for entry in entries if finished or entry.seq <= known)
                 if finished:
                     return bool(watcher.queue)
+                if not entries:  # the database has lost events that it had taken
+                    speaker.known = speaker.seen
             else:
                 await watcher.woken()
         return True

@@ -4,11 +4,13 @@ import asyncio
 import re
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from pilothouse.errors import PilothouseError, UsageError
+from pilothouse.kernel.failures import log
 from pilothouse.kernel.roster import Roster
 from pilothouse.kernel.runtime import Runtime
 from pilothouse.kernel.worker import RolesOf, Worker
@@ -17,6 +19,7 @@ from pilothouse.secrets import Secret, scrub
 
 if TYPE_CHECKING:
     from temporalio.client import Client
+    from temporalio.runtime import Runtime as Sdk
     from temporalio.service import TLSConfig
 
     from pilothouse.service.core import Core
@@ -96,7 +99,12 @@ class Temporal:
         tls = self._tls()
         try:
             client = await Client.connect(
-                self.address, namespace=self.namespace, api_key=self.api_key, tls=tls, connect_timeout=_CONNECT
+                self.address,
+                namespace=self.namespace,
+                api_key=self.api_key,
+                tls=tls,
+                connect_timeout=_CONNECT,
+                runtime=_sdk(),
             )
             asked = DescribeNamespaceRequest(namespace=self.namespace)
             await client.workflow_service.describe_namespace(asked, timeout=_CONNECT)
@@ -119,6 +127,16 @@ class Temporal:
         except OSError as error:
             raise UsageError(f"{error.filename}, for TLS to Temporal, cannot be read: {error.strerror}.") from None
         return TLSConfig(server_root_ca_cert=ca, client_cert=cert, client_private_key=key)
+
+
+@cache
+def _sdk() -> "Sdk":
+    """Its errors go to our log. By default it would print a warning for every retry of every call."""
+    from temporalio import runtime
+
+    only_errors = runtime.TelemetryFilter(core_level="ERROR", other_level="ERROR")
+    logging = runtime.LoggingConfig(only_errors, runtime.LogForwardingConfig(log))
+    return runtime.Runtime(telemetry=runtime.TelemetryConfig(logging=logging))
 
 
 async def work(

@@ -9,7 +9,7 @@ import time
 from datetime import timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import Insert, insert
 from temporalio.client import Client
 from temporalio.service import RPCError
 
@@ -24,7 +24,8 @@ GRACE_SECONDS = 3.0
 """How long whoever made a change has to tell of it."""
 NOTED_SECONDS = 120.0
 """Work that is still there this long after is told again, in case Temporal has lost its data."""
-_SWEPT_AT_ONCE = 200
+_TAKEN_SECONDS = 8.0
+_SWEPT_AT_ONCE = 100
 _CALL_TIMEOUT = timedelta(seconds=5)
 _TASK_TIMEOUT = timedelta(seconds=4)  # until a workflow task that a dead worker took goes to another
 
@@ -61,23 +62,24 @@ class Waker:
     async def sweep(self) -> None:
         told, self._told = self._told, {}
         await self._store.read(lambda db: _note(db, told))
-        await asyncio.gather(*(self.try_to_tell(no, seq) for no, seq in await self._store.read(_untold)))
+        await asyncio.gather(*(self.try_to_tell(no, seq) for no, seq in await self._store.read(_take_untold)))
 
 
 def _note(db: sa.Connection, told: dict[int, int]) -> None:
     db.execution_options(isolation_level="AUTOCOMMIT")
-    for table, old in ((wakes, wakes.c.at < NOW - NOTED_SECONDS), (buckets, buckets.c.full_at < NOW)):
+    for table, lapsed in ((wakes, wakes.c.until < NOW), (buckets, buckets.c.full_at < NOW)):
         [key] = table.primary_key
-        db.execute(table.delete().where(key.in_(sa.select(key).where(old).with_for_update(skip_locked=True))))
+        db.execute(table.delete().where(key.in_(sa.select(key).where(lapsed).with_for_update(skip_locked=True))))
     if told:
-        new = insert(wakes).values([{"run": no, "seq": seq, "at": NOW} for no, seq in sorted(told.items())])
-        db.execute(new.on_conflict_do_update(index_elements=["run"], set_={"seq": new.excluded.seq, "at": NOW}))
+        notes = [{"run": no, "seq": seq, "until": NOW + NOTED_SECONDS} for no, seq in sorted(told.items())]
+        db.execute(_replacing(insert(wakes).values(notes)))
 
 
-def _untold(db: sa.Connection) -> list[tuple[int, int]]:
-    """Runs that are queued, whose lease has lapsed, or whose wait is overdue."""
+def _take_untold(db: sa.Connection) -> list[tuple[int, int]]:
+    """Runs that are queued, whose lease has lapsed, or whose wait is overdue. A brief note keeps other sweeps off."""
+    db.execution_options(isolation_level="AUTOCOMMIT")
     since = time.time() - GRACE_SECONDS
-    unnoted = sa.select(runs.c.no, runs.c.seq).where(
+    unnoted = sa.select(runs.c.no, runs.c.seq, NOW + _TAKEN_SECONDS).where(
         ~sa.exists().where(wakes.c.run == runs.c.no, wakes.c.seq == runs.c.seq)
     )
     found = sa.union(
@@ -85,4 +87,11 @@ def _untold(db: sa.Connection) -> list[tuple[int, int]]:
         unnoted.where(runs.c.status == "running", runs.c.lease_until < since),
         unnoted.where(runs.c.no.in_(sa.select(waits.c.run).where(waits.c.open, waits.c.due < since))),
     )
-    return [(no, seq) for no, seq in db.execute(found.order_by("no").limit(_SWEPT_AT_ONCE))]
+    new = insert(wakes).from_select(["run", "seq", "until"], found.order_by("no").limit(_SWEPT_AT_ONCE))
+    taking = _replacing(new, only_if=wakes.c.seq != new.excluded.seq).returning(wakes.c.run, wakes.c.seq)
+    return [(no, seq) for no, seq in db.execute(taking)]
+
+
+def _replacing(new: Insert, only_if: sa.ColumnElement[bool] | None = None) -> Insert:
+    changes = {"seq": new.excluded.seq, "until": new.excluded.until}
+    return new.on_conflict_do_update(index_elements=["run"], set_=changes, where=only_if)

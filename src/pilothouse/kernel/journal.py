@@ -100,7 +100,7 @@ class Journal:
     def post(self, doubt: str, outcome: Letter, then: Callable[[], None]) -> None:
         """Send a step's outcome through the inbox, from any thread. It needs no lease, and outlasts a lost database."""
         store, no, wait_id = self._store, self._lease.no, self._record.wait_id(doubt)
-        store.insist(lambda db: store.changes.settle(db, no, wait_id, outcome), then)
+        store.insist(no, lambda db: store.changes.settle(db, no, wait_id, outcome), then)
 
     async def release(self, fact: Released, also: Sequence[Callable[[Any], object]]) -> bool:
         """Park or end the run, with `also` in that transaction. False, with nothing done, if there is mail."""

@@ -26,20 +26,17 @@ class Outages:
 
     async def _go_on(self) -> None:
         worker = self._worker
-        while not await self._is_back():
-            pass
-        stopped, self._stopped, self._watch = self._stopped, set(), None
-        for no in sorted(stopped):
-            worker.drive(no)
-        worker.timers.ring_again()
-
-    async def _is_back(self) -> bool:
-        """Outcomes that are owed go first, or their writes would be taken to be in doubt."""
-        await asyncio.sleep(RETRY_SECONDS)
-        with suppress(DatabaseFailed):
-            await self._worker.store.write(lambda db: None)
-            return not self._worker.store.owed
-        return False
+        while True:
+            await asyncio.sleep(RETRY_SECONDS)
+            with suppress(DatabaseFailed):
+                await worker.store.write(lambda db: None)
+                worker.timers.ring_again()
+                for no in sorted(no for no in self._stopped if not worker.store.owes(no)):
+                    self._stopped.remove(no)
+                    worker.drive(no)
+                if not self._stopped:
+                    self._watch = None
+                    return
 
     def cancel(self) -> None:
         if self._watch:

@@ -1,29 +1,26 @@
 """The configured knowledge bases: their documents, searches, import and export."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from pilothouse.access import Caller, Permission
 from pilothouse.access.ledger import checked
-from pilothouse.errors import UsageError
-from pilothouse.kernel.values import digest
 from pilothouse.knowledge.documents import Attributes, Document, Hit
-from pilothouse.knowledge.readers import Section, read
+from pilothouse.knowledge.readers import Section
 from pilothouse.oversight.audit import Audit
 from pilothouse.service.core import Core
+from pilothouse.service.ingesting import Ingest, Order
 from pilothouse.service.paging import FIRST, Number, Page, Paging
-from pilothouse.service.viewing import Update, Updates
+from pilothouse.service.viewing import Updates
 
 if TYPE_CHECKING:
-    from pilothouse.knowledge import KnowledgeBase, Report
-    from pilothouse.knowledge.ingestion import Progress
+    from pilothouse.knowledge import KnowledgeBase
 
 Format = Literal["csv", "xlsx", "jsonl"]
-Job = Callable[["KnowledgeBase", "Progress"], Awaitable["Report"]]
 
 
 @dataclass(frozen=True)
@@ -81,35 +78,12 @@ class Bases:
         await self._note(caller, "knowledge_removed", name, id)
 
     def upload(self, caller: Caller, name: str, file: str, data: bytes, **given: Unpack[Attributes]) -> Updates:
-        """Add a file, whose name is its id. See `_progress` for the updates."""
-
-        async def add(base: "KnowledgeBase", progress: "Progress") -> "Report":
-            parsed = await asyncio.to_thread(read, data, file, limits=base.limits)
-            progress(0, 1)
-            about = {"title": parsed.title, "warnings": parsed.warnings, "fingerprint": digest(data)}
-            before = next((it for it in await base.documents() if it.id == file), Document(file))
-            document = await asyncio.to_thread(before.changed, sections=parsed.sections, **about, **given)
-            report = await base.add_documents([document], progress=progress)
-            report.warnings |= {file: document.warnings} if document.warnings else {}
-            return report
-
-        return self._progress(caller, name, file, add)
+        """Add a file, whose name is its id. See `Ingest.begin` for the updates."""
+        return self._ingest(caller, Order(name, file, dict(given)), data)
 
     def import_(self, caller: Caller, name: str, file: str, data: bytes) -> Updates:
         """Add the documents of an export, or a table of questions and answers."""
-        from pilothouse.knowledge.exchange import import_base
-
-        async def add(base: "KnowledgeBase", progress: "Progress") -> "Report":
-            if PurePosixPath(file).name != file or file == ".." or "\\" in file or len(file.encode()) > 250:
-                raise UsageError("Give the file's own name, such as faq.csv, with no folder.")
-            with TemporaryDirectory() as folder:
-                await asyncio.to_thread((path := Path(folder, file)).write_bytes, data)
-                try:
-                    return await import_base(base, path, progress=progress)
-                except UsageError as error:
-                    raise UsageError(str(error).replace(str(path), file)) from None
-
-        return self._progress(caller, name, file, add)
+        return self._ingest(caller, Order(name, file, None), data)
 
     async def export(self, caller: Caller, name: str, format: Format, language: Literal["en", "zh"] = "en") -> bytes:
         from pilothouse.knowledge.exchange import export_base
@@ -120,29 +94,12 @@ class Bases:
             await self._note(caller, "knowledge_exported", name, None)
             return await asyncio.to_thread(path.read_bytes)
 
-    async def _progress(self, caller: Caller, name: str, file: str, job: Job) -> Updates:
-        """Each "progress" has `done` and `total` documents, and "report" is last. The job outlives its listener."""
-        base = await self._base(caller, name, Permission.CONFIGURE)
-        checked("A file's name", file)
-        heard: asyncio.Queue[Update | None] = asyncio.Queue()
-
-        async def work() -> "Report | UsageError":
-            try:
-                report = await job(
-                    base, lambda done, total: heard.put_nowait(Update("progress", {"done": done, "total": total}))
-                )
-            except UsageError as refusal:  # it is the caller's to hear, not the log's
-                return refusal
-            await self._note(caller, "knowledge_changed", name, file)
-            return report
-
-        task = self._core.worker.in_background(work())
-        task.add_done_callback(lambda _: heard.put_nowait(None))
-        while update := await heard.get():
-            yield update
-        if isinstance(outcome := task.result(), UsageError):
-            raise outcome
-        yield Update("report", outcome)
+    async def _ingest(self, caller: Caller, order: Order, data: bytes) -> Updates:
+        await self._base(caller, order.base, Permission.CONFIGURE)
+        checked("A file's name", order.file)
+        async with aclosing(Ingest(self._core).begin(caller, order, data)) as updates:
+            async for update in updates:
+                yield update
 
     async def _note(self, caller: Caller, action: str, base: str, document: str | None) -> None:
         await Audit(self._core.runtime).record(action, by=caller.user, input={"base": base, "document": document})

@@ -248,13 +248,13 @@ class Postgres(Database):
         with suppress(sa.exc.SQLAlchemyError):
             if self._presence is not None:
                 self._presence.execute(sa.select(1))
-                return self._presence.commit()
+                self._presence.commit()
+                return
         self._presence = None
         presence = self._own_connection()
         presence.execute(sa.select(sa.func.pg_advisory_lock(_lock_number(self.worker))))
         presence.commit()
         self._presence = presence
-        return None
 
     def announce_act(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(f"NOTIFY {ACTS_CHANNEL}")

@@ -35,8 +35,8 @@ class Store:
         self.queries = Queries(self.database)
         self.held: dict[int, Callable[[], None]] = {}
         """The runs whose leases to renew, each with what to call, from the writer thread, when it has mail."""
-        self.owed: list[Job] = []
-        """What `insist` was given, and the database has not taken yet."""
+        self._owed: dict[Work[object], int] = {}  # what `insist` could not write yet, and for which run
+        self._to_retry: list[Job] = []
         self._lease_seconds = lease_seconds
         self._retried = 0.0
         self._renewed = 0.0
@@ -51,16 +51,22 @@ class Store:
         """Queue `work` behind every earlier write. `done` runs on any thread, after the commit."""
         self._writer.submit(Job(work, done, flush))
 
-    def insist(self, work: Work[object], then: Callable[[], None]) -> None:
-        """`submit`, for what must not be lost: while the database fails, `work` is kept and tried again."""
+    def insist(self, no: int, work: Work[object], then: Callable[[], None]) -> None:
+        """`submit`, for news of a run that must not be lost: while the database fails, `work` is kept and tried again."""
 
         def done(_: object, error: Exception | None) -> None:
             if isinstance(error, DatabaseFailed) and self.database.shared:
-                self.owed.append(job)
+                self._owed[work] = no
+                self._to_retry.append(Job(work, done))
             else:
+                self._owed.pop(work, None)
                 then()
 
-        self._writer.submit(job := Job(work, done))
+        self.submit(work, done, flush=True)
+
+    def owes(self, no: int) -> bool:
+        """Whether a write's outcome is still kept here. Its run should wait, or the write would be in doubt."""
+        return no in self._owed.copy().values()
 
     async def write(self, work: Work[T], *, flush: bool = True) -> T:
         """Run `work` after every earlier write, and return once it is committed: with `flush`, to the disk."""
@@ -84,19 +90,24 @@ class Store:
         """`read`, for a thread that may block."""
         if not self.database.shared:  # its one connection is the writer's
             return self.write_now(work)
+        driver_error = self.database.engine.dialect.loaded_dbapi.Error
         try:
             with self.database.engine.connect() as connection:
-                return work(connection)
-        except (sa.exc.SQLAlchemyError, self.database.engine.dialect.loaded_dbapi.Error) as error:
+                try:
+                    return work(connection)
+                except driver_error:  # of a prepared statement, so the pool does not know that it may be broken
+                    connection.invalidate()
+                    raise
+        except (sa.exc.SQLAlchemyError, driver_error) as error:
             raise self.database.failure("read", error) from error
 
     def _tick(self) -> list[Job]:
         return self._retries() + self._upkeep()
 
     def _retries(self) -> list[Job]:
-        if not self.owed or time.monotonic() - self._retried < RETRY_SECONDS:
+        if not self._to_retry or time.monotonic() - self._retried < RETRY_SECONDS:
             return []
-        jobs, self.owed, self._retried = self.owed, [], time.monotonic()
+        jobs, self._to_retry, self._retried = self._to_retry, [], time.monotonic()
         return jobs
 
     def _upkeep(self) -> list[Job]:

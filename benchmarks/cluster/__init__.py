@@ -1,0 +1,1 @@
+"""Measurements of a real cluster on loopback. See docs/operations.md."""
