@@ -52,7 +52,7 @@ class Store:
         self._writer.submit(Job(work, done, flush))
 
     def insist(self, no: int, work: Work[object], then: Callable[[], None]) -> None:
-        """`submit`, for news of a run that must not be lost: while the database fails, `work` is kept and tried again."""
+        """`submit`, for news of a run that must not be lost: while the database fails, it is tried again."""
 
         def done(_: object, error: Exception | None) -> None:
             if isinstance(error, DatabaseFailed) and self.database.shared:
