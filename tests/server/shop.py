@@ -6,7 +6,7 @@ The model does what a message spells out, as `tests.cli.command.obedient` does: 
 import asyncio
 import json
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -269,6 +269,7 @@ async def open_shop(database, folder, *, people=True, model=mock_model, write=wr
         listener, app = stack.enter_context(listen("127.0.0.1", 0)), create_app(platform)
         http = httpx2.AsyncClient(base_url=address_of(listener), timeout=30, trust_env=False)
         shop = Shop(address_of(listener), platform, app, Server(app, platform, 0), mock, folder, http)
+        shop.server.capture_signals = nullcontext  # they are for the test run
         if people:
             await shop.add_people()
         serving = asyncio.create_task(shop.server.serve([listener]))

@@ -59,7 +59,7 @@ async def test_after_sigkill_under_load_every_accepted_run_ends_or_waits_and_no_
     accepted, numbers = {}, iter(range(10_000))
 
     def message(n):
-        write = f'order {{"item": "{n}", "seconds": {n % 3 / 10}}}'
+        write = f'order {{"item": "{n}", "seconds": {50 if n == 0 else n % 3 / 10}}}'  # the first is sure to be cut off
         return {
             "text": [write, write, f'refund {{"amount": {n}}}', 'slow {"seconds": 0.2}'][n % 4],
             "mode": "background",
@@ -75,6 +75,7 @@ async def test_after_sigkill_under_load_every_accepted_run_ends_or_waits_and_no_
 
     for writes in (20, 60):  # the second kill also interrupts the first one's recovery
         async with serving(project, url) as (process, client, _):
+            await send(client, next(numbers))
             senders = asyncio.gather(*(load(client) for _ in range(12)))
             while len(ledger(project)) < writes and not senders.done():
                 await asyncio.sleep(0.01)
