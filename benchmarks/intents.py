@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import random
 import sys
 import time
 from collections import defaultdict
@@ -23,8 +24,12 @@ def rows(data: Path, name: str, split: str) -> list[tuple[str, str | None]]:
 
 
 def examples(data: Path, name: str, split: str) -> dict[str, list[str]]:
+    return by_intent(rows(data, name, split))
+
+
+def by_intent(labelled: list[tuple[str, str | None]]) -> dict[str, list[str]]:
     found = defaultdict(list)
-    for text, intent in rows(data, name, split):
+    for text, intent in labelled:
         found[intent].append(text)
     return found
 
@@ -48,6 +53,13 @@ async def run_time(taught: dict[str, list[str]], texts: list[str], folder: str) 
     return "{:.1f} ms ({:.1f})".format(*(1000 * quantiles(column, n=20)[-1] for column in zip(*times, strict=True)))
 
 
+async def held_out(data: Path, seed: int, held: int = 1500) -> str:
+    """Queries from BANKING77's training file, which the classifier is then trained without."""
+    random.Random(seed).shuffle(shuffled := rows(data, "banking77", "train"))
+    await (intents := Intents(by_intent(shuffled[held:]))).ready()
+    return "Held out, seed {}: {:.1%} answered at {:.1%}".format(seed, *await answered(intents, shuffled[:held]))
+
+
 async def main(data: Path, folder: str) -> None:
     print("| Set | Examples | By | Answered | Precision | Out of scope accepted | Training CPU | Run p95 (CPU) |")
     print("| --- | --: | --- | --: | --: | --: | --: | --: |")
@@ -63,6 +75,8 @@ async def main(data: Path, folder: str) -> None:
             p95 = await run_time(taught, texts, folder) if embedder is None else ""
             figures = f"{share:.1%} | {precision:.1%} | {accepted:.1%} | {training:.1f} s | {p95}"
             print(f"| {name} | {sum(map(len, taught.values())):,} | {by} | {figures} |", flush=True)
+    for seed in (0, 1):
+        print(await held_out(data, seed), flush=True)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,9 @@ _RIDGE = 0.2
 _RIVALRY = 0.85  # how much of the runner-up's score is taken from the winner's
 _MEANING = 0.7  # the embedding's share of a similarity; the rest is shared wording
 _SHARPNESS = 3
-_TRIALS = 2000  # examples that are held out in turn, to find the threshold
+# Examples that are held out in turn, to find the threshold. A sample of 2,000 moves it by up to a third,
+# so only the classifier by wording, which a first message waits for, makes do with that.
+_TRIALS, _QUICK_TRIALS = 10_000, 2000
 _FEWEST = 4  # with fewer examples than this, an intent that loses one is no longer the same
 # Held-out examples cannot show what they leave uncovered. So the threshold has a floor, which falls from
 # `_CAUTIOUS` to `_AMPLE` as examples are added, and is halfway at `_FEW`.
@@ -128,7 +130,8 @@ class Classifier:
         """Classify examples without their twins: find the lead that keeps `precision`, and how close 99% lie."""
         _, wordings = np.unique([bare(_numbers_alike(text)) for text in texts], return_inverse=True)
         fit = (self._labels != UNRELATED) & (np.bincount(self._labels)[self._labels] >= _FEWEST)
-        trials = np.random.default_rng(0).permutation(np.flatnonzero(fit))[:_TRIALS]
+        most = _QUICK_TRIALS if self._vectors is None else _TRIALS
+        trials = np.random.default_rng(0).permutation(np.flatnonzero(fit))[:most]
         leads, closeness, right = np.zeros(len(trials)), np.zeros(len(trials)), np.zeros(len(trials), bool)
         for place, held in enumerate(trials):
             leads[place], closeness[place], right[place] = self._trial(held, wordings == wordings[held])

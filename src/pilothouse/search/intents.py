@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from pilothouse.errors import PilothouseError, UsageError
+from pilothouse.kernel.failures import Stop
 from pilothouse.models import Model
 from pilothouse.search import intents_wording as wording
-from pilothouse.search.embedders import Embedder
+from pilothouse.search.embedders import Embedder, NoEmbedder, Vectors
 from pilothouse.search.intents_training import Training, log
 from pilothouse.search.intents_wording import UNRELATED
+from pilothouse.search.local import LocalEmbedder
 from pilothouse.search.text import mostly_latin
 
 if TYPE_CHECKING:
+    from pilothouse.kernel.scope import Scope
     from pilothouse.search.classifier import Guess
 
 LONGEST = 1000  # characters of an example or a message
@@ -24,6 +27,7 @@ PRECISION, PATIENCE = 0.975, 5.0
 _MOST_PARTS = 12
 
 Phrases = Mapping[str, Iterable[str]]
+Embedded = Mapping[str, Vectors]
 
 
 class Match(Struct, frozen=True):
@@ -74,10 +78,48 @@ class Intents:
         for training in (await self._study()).trainings:
             await training.finish()
 
-    async def match(self, text: str) -> Match | None:
-        """None when unsure: the message is like no intent or like two, declines one, or asks for something more."""
+    @property
+    def sends_out(self) -> bool:
+        """Whether its embedder may be another's service."""
+        return not isinstance(self._embedder, LocalEmbedder | NoEmbedder | None)
+
+    async def match(self, text: str, *, vectors: Embedded | None = None) -> Match | None:
+        """None when unsure: the message is like no intent or like two, declines one, or asks for something more.
+
+        With `vectors`, of the texts that `to_embed` gave, the embedder is not called. If empty, it goes by wording.
+        """
         if not isinstance(text, str):
             raise UsageError(f"match takes text, not {text!r:.80}.")
+        found = await self._short_of_meaning(text, self._patience if vectors is None else 0)
+        if not isinstance(found, Training):
+            return found
+        study, text = await self._study(), wording.plain(text)
+        try:
+            return await self._classify(study, found, text, vectors)
+        except _NoVectors:
+            return await self._by_wording(study, text)
+
+    async def to_embed(self, text: str) -> list[str]:
+        """What `match` may give to the embedder: nothing, if the message is settled without it."""
+        if not isinstance(await self._short_of_meaning(text, self._patience), Training):
+            return []
+        parts = wording.parts(wording.folded(text))
+        return [wording.plain(text), *(parts if 1 < len(parts) <= _MOST_PARTS else ())]
+
+    async def embed(self, texts: Sequence[str], scope: "Scope | None" = None) -> Vectors | None:
+        """None if the embedder fails or is slow, which is logged. With a `scope`, it is a call of that run."""
+        assert self._embedder is not None
+        try:
+            async with asyncio.timeout(max(self._patience, 1)):
+                return await self._embedder.embed(texts, query=True, scope=scope)
+        except Stop:
+            raise
+        except (PilothouseError, TimeoutError) as error:
+            log.warning("A message was matched by wording alone, as the embedder failed: %r", error)
+            return None
+
+    async def _short_of_meaning(self, text: str, patience: float) -> Match | Training | None:
+        """The outcome, or the training whose embedder is needed for one."""
         if len(text) > LONGEST or not wording.has_word(text):
             return None
         study, text, folded = await self._study(), wording.plain(text), wording.folded(text)
@@ -90,13 +132,9 @@ class Intents:
         meaning = study.meaning if self._embedder and self._embedder.understands(text) else None
         if meaning is None or not meaning.done:
             found = await self._by_wording(study, text)
-            if found or meaning is None or not await meaning.finishes_within(self._patience):
+            if found or meaning is None or not await meaning.finishes_within(patience):
                 return found
-        try:
-            return await self._classify(study, meaning, text)
-        except (PilothouseError, TimeoutError) as error:
-            log.warning("A message was matched by wording alone, as the embedder failed: %r", error)
-            return await self._by_wording(study, text)
+        return meaning
 
     async def _study(self) -> "_Study":
         return self._studied if "_studied" in vars(self) else await asyncio.to_thread(lambda: self._studied)
@@ -110,37 +148,45 @@ class Intents:
         await training.finish()
         return await self._classify(study, training, text)
 
-    async def _classify(self, study: "_Study", training: Training, text: str) -> Match | None:
+    async def _classify(
+        self, study: "_Study", training: Training, text: str, vectors: Embedded | None = None
+    ) -> Match | None:
         folded = wording.folded(text)
         if training.classifier is None or len(parts := wording.parts(folded)) > _MOST_PARTS:
             return None
-        [best] = await self._guess(training, [text])
+        [best] = await self._guess(training, [text], vectors)
         usage = study.usage[best.label]
         if not best.sure or best.label == UNRELATED or usage.contradicts(folded):
             return None
         if training.embedder is None and wording.is_terse(folded) and usage.novelty(folded) >= 1 / 3:
             return None  # with no embedder, nothing tells what the new words mean
         strange = [part for part in parts if len(parts) > 1 and usage.novelty(part) >= 1 / 2]
-        if strange and await self._asks_for_more(training, folded, strange, best.label):
+        if strange and _asks_for_more(folded, strange, await self._guess(training, strange, vectors), best.label):
             return None
         by: Literal["meaning", "wording"] = "meaning" if training.embedder else "wording"
         return Match(self.names[best.label - 1], round(min(best.score, 1), 3), by)
 
-    async def _asks_for_more(self, training: Training, text: str, parts: list[str], label: int) -> bool:
-        """Whether one of the `parts` is surely another intent, or is a request that none covers."""
-        return any(
-            guess.label != label if guess.sure else wording.may_ask_twice(text) and wording.is_request(part)
-            for part, guess in zip(parts, await self._guess(training, parts), strict=True)
-        )
-
-    async def _guess(self, training: Training, texts: list[str]) -> "list[Guess]":
+    async def _guess(self, training: Training, texts: list[str], given: Embedded | None) -> "list[Guess]":
         assert training.classifier is not None
         guess, folded = training.classifier.guess, map(wording.folded, texts)
         if training.embedder is None:
             return await asyncio.to_thread(list, map(guess, folded))
-        async with asyncio.timeout(max(self._patience, 1)):
-            vectors = await training.embedder.embed(texts, query=True)
+        vectors = await self.embed(texts) if given is None else [given[text] for text in texts if text in given]
+        if vectors is None or len(vectors) < len(texts):
+            raise _NoVectors
         return await asyncio.to_thread(list, map(guess, folded, vectors))
+
+
+def _asks_for_more(text: str, parts: list[str], guesses: "list[Guess]", label: int) -> bool:
+    """Whether one of the `parts` is surely another intent, or is a request that none covers."""
+    return any(
+        guess.label != label if guess.sure else wording.may_ask_twice(text) and wording.is_request(part)
+        for part, guess in zip(parts, guesses, strict=True)
+    )
+
+
+class _NoVectors(Exception):
+    pass
 
 
 class _Study:

@@ -23,7 +23,7 @@ from pilothouse.search.intents_wording import folded
 if TYPE_CHECKING:
     from pilothouse.search.classifier import Classifier
 
-_FORMAT = 1  # raise it when the same examples would train another classifier
+_FORMAT = 2  # raise it when the same examples would train another classifier
 _KEPT = 64  # files; the least recently used go first
 _RETRY_SECONDS = 60
 

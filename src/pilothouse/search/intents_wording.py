@@ -47,6 +47,17 @@ _REQUEST = re.compile(
     r"|^(?:请|帮|给我|把|我要|怎么|如何)"
 )
 _REFERRING = re.compile(r"\b(?:it|this|that|wrong|problem|issue|going on)\b|[它这那]")
+_CONTINUING = re.compile(
+    r"^(?:(?:and|or) )?(?:what|how) about\b|^(?:and|or) (?:the|my|for|in|on|\d+)\b|\b(?:the \w+|which|that|this) one\b"
+    r"|\binstead\b|^(?:那|还有).*呢\W*$|^(?:另一|换成)"
+)
+_POINTING = re.compile(r"\b(?:it|this|that|them|those|these)\b|它|[这那][个张笔些单]")
+_QUESTION = re.compile(r"[?]|^(?:why|which|is|are|do|does)\b|[吗几]|多少|什么|怎么|如何|哪")
+_ASKING = re.compile(
+    r"[?]|\b(?:please (?:tell|provide|confirm|give|choose)|let me know)\b|请(?:问|告[诉知]|提供|确认|选择)"
+)
+_OFFERING = re.compile(r"\b(?:(?:any|some)thing else|(?:how|what) (?:else )?(?:can|may) i)\b|还(?:有|需要)|可以帮")
+_SENTENCE = re.compile(r"[^.!?。]+[.!?。]?")
 _TERSE, _SHORT = 9, 20  # words
 _KEY_SHARE = 0.25  # of an intent's examples, that have a word which it is about
 
@@ -118,6 +129,24 @@ def may_ask_twice(text: str) -> bool:
 def is_request(part: str) -> bool:
     """Whether `part` is worded as a request, and does not refer back to another clause."""
     return _REQUEST.search(part) is not None and not _REFERRING.search(part)
+
+
+def refers_back(text: str) -> bool:
+    """Whether `text` is such as "and the other one?" or "cancel it", which do not say what they are about."""
+    if not is_terse(text):
+        return False
+    said, most = content(_POINTING.sub(" ", text)), 3 if is_chinese(text) else 1
+    return _CONTINUING.search(text) is not None or (_POINTING.search(text) is not None and len(said) <= most)
+
+
+def may_be_an_answer(text: str) -> bool:
+    """Whether `text` is short, and worded as neither a question nor a request."""
+    return is_terse(text) and not (_QUESTION.search(text) or _REQUEST.search(text))
+
+
+def asks_something(text: str) -> bool:
+    """Whether `text` asks for something in particular, as "Is there anything else?" does not."""
+    return any(_ASKING.search(one) and not _OFFERING.search(one) for one in _SENTENCE.findall(text))
 
 
 def _denials(text: str) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pilothouse.agents.intents.arguments import typed
 from pilothouse.agents.intents.intent import Intent
+from pilothouse.agents.intents.recognition import SOURCE
 from pilothouse.agents.intents.templates import language_of
 from pilothouse.agents.thread import MODEL_CALL, Thread, open_thread
 from pilothouse.agents.toolbox import ask_user
@@ -101,7 +102,7 @@ class _Prepared:
     draft: Message
 
     async def __call__(self, call: Call, next: Next) -> Any:
-        return Reply(self.draft, NOTHING, source="intent") if call.scope is self.frame else await next(call)
+        return Reply(self.draft, NOTHING, source=SOURCE) if call.scope is self.frame else await next(call)
 
 
 @dataclass(frozen=True)

@@ -71,13 +71,13 @@ class IntentRouter(Flow):
         await self.matcher.ready()
 
     async def work(self, scope: Scope, given: Any) -> Any:
-        message, recognised = as_prompt(given), partial(recognise, self.matcher)
+        message, middleware = as_prompt(given), self.fallback.middleware if self.fallback else ()
+        recognised = partial(recognise, self.matcher, middleware=middleware)
         match = None if message.attachments else await recognised(scope, message.text)
         while True:
             intent, found = self._choose(scope, match, message.text)
             if intent.agent:
                 return await scope.hand_over(intent.agent, message if message.attachments else message.text)
-            middleware = self.fallback.middleware if self.fallback else ()
             outcome = await scope.hand_over(Exchange(intent, found, middleware, recognised), message)
             if not isinstance(outcome, NewSubject):
                 return outcome
