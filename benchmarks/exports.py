@@ -100,7 +100,7 @@ async def review(url: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100_000)
-    parser.add_argument("--turns", type=int, nargs="*", default=[500, 1000, 2000], help="Of one long conversation.")
+    parser.add_argument("--turns", type=int, nargs="*", default=[500, 1000], help="Of one long conversation.")
     parser.add_argument("--fill", nargs=3, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.fill:

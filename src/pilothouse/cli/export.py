@@ -74,6 +74,6 @@ async def export(
         screen.say(f"Wrote {rows:,} row{'s' * (rows != 1)} to {exact(file)}.")
     for cause, count in report.left_out.items():
         screen.say(f"Left out, {cause}: {count:,}", "dim")
-    if not any(report.rows.values()):
+    if not any(report.rows.values()) and not report.left_out:
         needed = "corrections, or ranked alternatives" if choice.kind == "pairs" else "rated runs, or --unrated"
         screen.note(f"Nothing matched. This needs {needed}. See: {screen.command('feedback', 'rate', '-h')}", "yellow")
