@@ -56,5 +56,6 @@ evidence = sa.Table(
     sa.Column("run", sa.Text, primary_key=True),
     sa.Column("place", sa.Integer, nullable=False),
     sa.Column("user", sa.Text, info={"erase": True}),
+    sa.Column("unrelated", sa.Boolean, nullable=False),  # a near miss, which the suggestion does not rest on
     sa.Column("question", sa.Text),  # JSON
 )

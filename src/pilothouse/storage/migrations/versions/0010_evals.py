@@ -48,5 +48,6 @@ def upgrade() -> None:
         sa.Column("run", sa.Text(), primary_key=True),
         sa.Column("place", sa.Integer(), nullable=False),
         sa.Column("user", sa.Text()),
+        sa.Column("unrelated", sa.Boolean(), nullable=False),
         sa.Column("question", sa.Text()),
     )

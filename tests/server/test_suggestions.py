@@ -1,0 +1,83 @@
+import pytest
+
+from pilothouse.feedback.suggestions import Suggestion, publishing
+from tests.models.wires import answer
+from tests.server.shop import ROOT, open_shop
+
+QUESTIONS = ["When do you open?", "What are your hours?", "Opening times?", "Are you open now?", "When do you close?"]
+NINE = "From {nine} to five."
+
+
+@pytest.fixture
+async def shop(tmp_path, monkeypatch):
+    monkeypatch.setenv("PILOTHOUSE_SUGGESTIONS_EMBEDDER", "none")
+    async with open_shop("memory:", tmp_path / "project", model=always_nine) as opened:
+        yield opened
+
+
+def always_nine(received):
+    return answer("openai", received.json.get("stream", False), NINE)
+
+
+async def ask(shop, questions, score=1, **more):
+    for number, question in enumerate(questions):
+        user = shop.client(shop.token(f"customer-{number}"))
+        run = await user.say(question, **more)
+        await user.post(f"/v1/runs/{run['id']}/rating", {"score": score})
+    await shop.approver.post("/v1/suggestions/refresh")
+    return (await shop.approver.get("/v1/suggestions"))["items"]
+
+
+@pytest.mark.parametrize("scene", ["shop", "shop/returns"])
+async def test_an_accepted_intent_answers_with_no_model_and_goes_on_learning(shop, scene):
+    [found] = await ask(shop, QUESTIONS, scene=scene)
+    assert (await shop.platform.catalog.current()).number == 1  # ratings alone change nothing
+    accepted = await shop.approver.post(f"/v1/suggestions/{found['id']}/accept", {"name": "hours"})
+    assert (accepted["applied"], accepted["decided_by"]) == ("version 2 of the configuration", "approver")
+    assert ((await shop.ann.say(QUESTIONS[0], scene=scene))["output"], len(shop.model.requests)) == (NINE, 5)
+    assert (await shop.approver.get("/v1/suggestions/savings"))["items"] == [
+        {"intent": "hours", "answered": 1, "model_calls": 1}
+    ]
+    await shop.ann.say(QUESTIONS[0], "lender")
+    assert len(shop.model.requests) == 6
+
+    router = (await shop.platform.catalog.current()).document["agents"]["clerk-intents"]
+    await shop.platform.catalog.put(ROOT, "agents", "clerk-intents", router | {"embedder": "none"}, base=2)
+    [more] = await ask(shop, ["Till what time can I come by?"], scene=scene)
+    assert (more["kind"], more["name"]) == ("intent_examples", "hours")
+    await shop.approver.post(f"/v1/suggestions/{more['id']}/accept", {})
+    await shop.ann.say("Till what time can I come by?", scene=scene)
+    assert len(shop.model.requests) == 7
+
+    wrong = "Till what time can I come by car?"
+    [fix] = await ask(shop, [wrong], score=0, scene=scene)
+    assert (fix["examples"], fix["unrelated"], len(shop.model.requests)) == ([], [wrong], 7)
+    await shop.approver.post(f"/v1/suggestions/{fix['id']}/accept", {})
+    await shop.ann.say(wrong, scene=scene)
+    assert len(shop.model.requests) == 8
+
+
+async def test_an_faq_entry_goes_to_its_scenes_knowledge(shop):
+    [found] = await ask(shop, QUESTIONS[:3], scene="shop/returns")
+    await shop.approver.post(f"/v1/suggestions/{found['id']}/accept", {"answer": "From nine to five."})
+    [hit] = await shop.builder.post("/v1/knowledge/returns/search", {"text": "nine"})
+    assert (hit["text"], hit["scene"], hit["title"] in QUESTIONS) == ("From nine to five.", "shop/returns", True)
+    assert await ask(shop, QUESTIONS[:3], scene="shop/returns") == []
+
+
+async def test_a_reviewer_cannot_publish_a_variable(shop):
+    [found] = await ask(shop, QUESTIONS)
+    refused = await shop.admin.request("POST", f"/v1/suggestions/{found['id']}/accept", {"answer": "${HOME}"})
+    assert "as a variable" in refused.text
+    assert (await shop.approver.get(f"/v1/suggestions/{found['id']}"))["state"] == "open"
+
+
+async def test_a_tools_examples_go_into_its_toolsets_settings(shop):
+    counts = dict.fromkeys(("asked", "users", "rated_by_staff", "model_calls"), 1)
+    for base, example in enumerate(("Money back", "Undo it"), 1):
+        found = Suggestion(kind="tool_examples", assistant="help", name="refund", examples=[example], **counts)
+        await shop.platform.catalog.apply(
+            ROOT, publishing.changed(await shop.platform.catalog.assembly(), found), base=base
+        )
+    tools = (await shop.platform.catalog.assembly()).toolset("shop").known
+    assert [it.examples for it in tools if it.name == "refund"] == [("Money back", "Undo it")]
