@@ -31,7 +31,6 @@ parser = argparse.ArgumentParser(prog="python -m pilothouse.cluster", descriptio
 parser.add_argument("--project", type=Path, help="default: a copy of the bank template")
 parser.add_argument("--port", type=int, default=8001, help="of the first replica; 0 picks free ones (default: 8001)")
 arguments = parser.parse_args()
-signal.signal(signal.SIGTERM, signal.default_int_handler)
 try:
     with suppress(KeyboardInterrupt):
         run(arguments.project, arguments.port)

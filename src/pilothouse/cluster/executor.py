@@ -33,6 +33,7 @@ _AT_ONCE = Outcome(0)
 _SOON = Outcome(1)
 _IN_LINE = Outcome(15)  # the run ahead wakes it sooner
 _POLLS = 2  # a frozen worker swallows one task for each, and that task then waits for its timeout
+_WORKFLOW_TASKS = 8  # with many at once, a busy worker lets them all time out, and they all come again
 _REPORT_SECONDS = 10
 
 
@@ -52,8 +53,11 @@ class Executor:
             activities=[self._attend],
             max_concurrent_activities=capacity,
             max_concurrent_activity_task_polls=_POLLS,
-            max_concurrent_workflow_task_polls=_POLLS,
-            max_cached_workflows=0,  # a history is short, and so no run is tied to a worker or its memory
+            max_concurrent_workflow_task_polls=2 * _POLLS,
+            nonsticky_to_sticky_poll_ratio=0.5,
+            max_concurrent_workflow_tasks=_WORKFLOW_TASKS,
+            max_cached_workflows=capacity + _WORKFLOW_TASKS,
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
             max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
             graceful_shutdown_timeout=timedelta(seconds=drain + _REPORT_SECONDS),
         )

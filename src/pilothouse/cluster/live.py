@@ -58,7 +58,7 @@ class Speaker:
         self._early: deque[Said] = deque()
         self._worker = ""
         self._speaking: set[str] = set()  # the scopes whose text is unfinished
-        self._muted = False
+        self._interrupted: float | None = None  # when; nothing is said until a step that began later
 
     @property
     def seen(self) -> int:
@@ -76,10 +76,10 @@ class Speaker:
     def read(self, entries: Iterable[Entry]) -> None:
         for fact in map(facts.from_entry, entries):
             if isinstance(fact, Claimed):
-                self.interrupt()
+                self._take_back()
                 self._worker = fact.worker
-            elif isinstance(fact, Started):
-                self._muted = False
+            elif isinstance(fact, Started) and fact.at > (self._interrupted or 0):
+                self._interrupted = None
             elif isinstance(fact, Finished):
                 self._speaking = {path for path in self._speaking if not fact.path.startswith(path)}
             self.watcher.put(fact)
@@ -88,13 +88,16 @@ class Speaker:
     def _speak(self) -> None:
         while self._early and self._early[0].seq <= self.seen:
             said = self._early.popleft()
-            if said.worker == self._worker and not self._muted:  # else it is of a worker that has lost the run
+            if said.worker == self._worker and not self._interrupted:  # a worker that lost the run is not heard
                 self._speaking.add(said.path)
                 self.watcher.say(said.kind, said.text, said.path)
 
     def interrupt(self) -> None:
         """Some text may be lost. Take back what was begun, rather than leave a hole in it."""
+        self._interrupted = time.time()
+        self._take_back()
+
+    def _take_back(self) -> None:
         for path in self._speaking:
             self.watcher.say("reset", "", path)
-        self._muted = bool(self._speaking)
         self._speaking = set()

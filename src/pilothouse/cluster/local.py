@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex, token_urlsafe
 from tempfile import TemporaryDirectory
+from threading import current_thread, main_thread
 from typing import Any
 
 from pilothouse.errors import PilothouseError
@@ -146,6 +147,8 @@ class LocalCluster:
 
 @contextmanager
 def local_cluster() -> Iterator[LocalCluster]:
-    """Everything is stopped, and its data deleted, when the block ends."""
+    """Everything is stopped, and its data deleted, when the block ends. SIGTERM and SIGHUP end it as Ctrl-C does."""
     with TemporaryDirectory(prefix="pilothouse-cluster-") as folder, ExitStack() as stack:
+        for number in (signal.SIGTERM, signal.SIGHUP) if current_thread() is main_thread() else ():
+            stack.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         yield LocalCluster(Path(folder), stack)

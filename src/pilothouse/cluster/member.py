@@ -154,13 +154,14 @@ class Member(Worker):
                 self._audience.add(watched)
                 for no in self._executions.keys() & watched:
                     self._amplify(self._executions[no])
-            case Changed() | Missed():
+            case Changed():
                 for tell in self.on_change:
                     tell()
-        if isinstance(notice, Missed):
-            for speakers in self._speakers.values():
-                for speaker in speakers.values():
-                    speaker.interrupt()
+            case Missed():
+                self._hear(Changed())
+                for speakers in self._speakers.values():
+                    for speaker in speakers.values():
+                        speaker.interrupt()
 
     def _committed(self, commit: list[tuple[int, list[Entry]]]) -> None:
         for no, entries in commit:

@@ -5,8 +5,8 @@ They are encrypted, because any role that can connect to a database may listen.
 """
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 
 import msgspec
 import psycopg
@@ -21,6 +21,8 @@ GATHER_SECONDS = 0.01
 _LONGEST_PAYLOAD = 7900
 _MORE = "~"  # ends each part of a batch but the last
 _NOTIFY = "SELECT pg_notify(%s, part) FROM unnest(%s::text[]) AS part"
+
+Connection = psycopg.AsyncConnection[tuple[object, ...]]
 
 
 class Notice(Struct, tag=True, array_like=True):
@@ -57,14 +59,14 @@ class Changed(Notice):
 
 
 class Missed(Notice):
-    """This member was not listening for a while."""
+    """This member has stopped listening, or listens again."""
 
 
 _read = msgspec.json.Decoder(list[Watched | Moved | Said]).decode
 
 
 class Notices:
-    """`send` and `listen` each hold a connection, and return or raise when it is lost."""
+    """`send` and `listen` each hold a connection, and raise when it is lost."""
 
     def __init__(self, store: Store, channel: str, hear: Callable[[Notice], None]) -> None:
         self._database = store.database
@@ -84,23 +86,25 @@ class Notices:
         """Wait, but not for long, until what has been posted is sent."""
         with suppress(TimeoutError):
             async with asyncio.timeout(longest):
-                for _ in range(2):  # the batch that is on its way may not have it
+                for _ in range(2):  # the batch that is on its way may not have it all
                     if self._outbox:
                         self._sent.clear()
                         await self._sent.wait()
 
-    async def _connect(self) -> "psycopg.AsyncConnection[object]":
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[Connection]:
         engine = self._database.engine
         _, settings = engine.dialect.create_connect_args(engine.url)
         settings = {name: value for name, value in settings.items() if name != "context"}
         try:
-            return await psycopg.AsyncConnection.connect(**settings, autocommit=True)
+            async with await psycopg.AsyncConnection.connect(**settings, autocommit=True) as connection:
+                yield connection
         except psycopg.Error as error:
             raise self._database.failure("reach", error) from None
 
     async def send(self) -> None:
         self._outbox = [notice for notice in self._outbox if not isinstance(notice, Watched)]
-        async with await self._connect() as connection:
+        async with self._connected() as connection:
             await connection.execute("SET synchronous_commit = off")
             while True:
                 if batch := self._outbox[:]:
@@ -119,19 +123,26 @@ class Notices:
         return [*(part + _MORE for part in first), last]
 
     async def listen(self) -> None:
-        async with await self._connect() as connection:
+        async with self._connected() as connection:
             await connection.execute(f"LISTEN {ACTS_CHANNEL}; LISTEN {self._channel}".encode())
             self.listening.set()
             self._hear(Missed())
-            parts: list[str] = []
-            async for heard in connection.notifies():
-                if heard.channel == ACTS_CHANNEL:
-                    self._hear(Changed())
-                    continue
-                parts.append(heard.payload.removesuffix(_MORE))
-                if not heard.payload.endswith(_MORE):
-                    self._deliver("".join(parts))
-                    parts = []
+            try:
+                await self._receive(connection)
+            except psycopg.Error:
+                self._hear(Missed())
+                raise
+
+    async def _receive(self, connection: Connection) -> None:
+        parts: list[str] = []
+        async for heard in connection.notifies():
+            if heard.channel == ACTS_CHANNEL:
+                self._hear(Changed())
+                continue
+            parts.append(heard.payload.removesuffix(_MORE))
+            if not heard.payload.endswith(_MORE):
+                self._deliver("".join(parts))
+                parts = []
 
     def _deliver(self, sealed: str) -> None:
         try:
