@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from pilothouse.errors import StorageError
 from pilothouse.home import home
 from pilothouse.knowledge.filters import labels_of
+from pilothouse.knowledge.pgvector import PgVectors
 from pilothouse.knowledge.shelf import Moved, Shelf, Stored, Version, batches
 from pilothouse.search.index import Entry, Index
 from pilothouse.storage.database import Sqlite
@@ -34,6 +35,7 @@ class Mirror:
 
     def __init__(self) -> None:
         self._index: Index | None = None
+        self._outside: PgVectors | None = None
         self._claim: FileLock | None = None
         self._held: set[str] = set()  # versions
         self._begun: set[str] = set()  # those, and any that a cancelled catch-up may have added
@@ -51,6 +53,8 @@ class Mirror:
 
     async def index(self, shelf: Shelf, *, ingesting: bool = False) -> Index:
         """The index, with every change up to the shelf's revision. Raises `Moved` if it may lack one."""
+        if self._outside:
+            self._outside.database = shelf.store.database  # the runtime that opened it may have closed
         if self._index is None or self._revision != shelf.revision:
             impatient = time.monotonic() + _PATIENCE
             while not self._busy.acquire(blocking=False):
@@ -81,14 +85,15 @@ class Mirror:
                 await Mirror.of(now).index(now, ingesting=True)
 
     async def _open(self, shelf: Shelf) -> Index:
-        folder, self._claim = await asyncio.to_thread(_claimed, shelf)
-        index = Index("none", folder=folder)  # every vector comes from the database
+        self._outside = await shelf.store.read(lambda db: PgVectors.find(shelf.store.database, db, shelf.edition))
+        folder, self._claim = await asyncio.to_thread(_claimed, shelf, "pg" if self._outside else "")
+        index = Index("none", folder=folder, outside=self._outside)  # every vector comes from the database
         try:
             self._held = await index.keys()
             self._begun = set(self._held)
         except ValueError:  # what tantivy and msgspec raise for a damaged file
             await asyncio.to_thread(shutil.rmtree, str(folder))
-            index = Index("none", folder=folder)
+            index = Index("none", folder=folder, outside=self._outside)
         return index
 
     async def _catch_up(self, shelf: Shelf, index: Index) -> None:
@@ -127,7 +132,7 @@ def _root(shelf: Shelf) -> Path | None:
     return (Path(f"{database.file}-indexes") if isinstance(database, Sqlite) else home() / "indexes") / shelf.id
 
 
-def _claimed(shelf: Shelf) -> tuple[Path | None, FileLock | None]:
+def _claimed(shelf: Shelf, kind: str) -> tuple[Path | None, FileLock | None]:
     """The first copy that no other process holds, and the lock on it. Unheld copies of older editions are removed."""
     if (root := _root(shelf)) is None:
         return None, None
@@ -139,7 +144,7 @@ def _claimed(shelf: Shelf) -> tuple[Path | None, FileLock | None]:
                 with suppress(Timeout), _lock(old):
                     shutil.rmtree(old, ignore_errors=True)
         for copy in count():
-            lock = _lock(folder := root / f"{FORMAT}-{shelf.edition}-{copy}")
+            lock = _lock(folder := root / f"{FORMAT}-{shelf.edition}-{kind}{copy}")
             with suppress(Timeout):
                 lock.acquire()
                 break

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 import numpy as np
@@ -16,7 +16,7 @@ from pilothouse.models import Model
 from pilothouse.search.embedders import Embedder, Vectors
 from pilothouse.search.fusion import DEPTH, Fusion, named
 from pilothouse.search.keywords import Keywords
-from pilothouse.search.rows import Row, Rows
+from pilothouse.search.rows import Mask, Row, Rows
 from pilothouse.search.text import weighted_terms
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Where = Sequence[Collection[str]]
 """Groups of labels. An entry passes if it has at least one label from every group."""
+Place = tuple[str, int]
+"""An entry's key and part."""
 
 _stored = msgspec.msgpack.Decoder(tuple[Row, bytes]).decode
 
@@ -52,6 +54,15 @@ class Hit:
     vector: float | None  # None if the embedder does not understand the query or the entry
 
 
+class Outside(Protocol):
+    """Somewhere else that keeps and compares an index's vectors. Its methods may block."""
+
+    def put(self, entries: Sequence[tuple[Place, Entry]]) -> None: ...
+
+    def similar(self, vector: Vectors, where: Where, depth: int, also: Sequence[Place]) -> dict[Place, float]:
+        """The cosines of the `depth` nearest entries that pass `where`, and of those in `also`."""
+
+
 class Index:
     """A hybrid index, safe to share between tasks and event loops.
 
@@ -59,9 +70,16 @@ class Index:
     embedder, and for one `Index` at a time.
     """
 
-    def __init__(self, embedder: Embedder | Model | str | None = None, *, folder: str | Path | None = None) -> None:
+    def __init__(
+        self,
+        embedder: Embedder | Model | str | None = None,
+        *,
+        folder: str | Path | None = None,
+        outside: Outside | None = None,
+    ) -> None:
         self.embedder = Embedder.of(embedder)
         self._folder = Path(folder) if folder else None
+        self._outside = outside
         self._keywords: Keywords | None = None
         self._rows = Rows()
         self._writing = threading.Lock()
@@ -70,7 +88,7 @@ class Index:
     @property
     def has_vectors(self) -> bool:
         """False while there is nothing to compare a query's vector with."""
-        return bool(self._rows.width)
+        return bool(self._rows.width or (self._outside and self._rows.rows))
 
     async def keys(self) -> set[str]:
         return await asyncio.to_thread(self._keys)
@@ -151,6 +169,9 @@ class Index:
                 labels = (entry.labels,) if isinstance(entry.labels, str) else tuple(entry.labels)
                 added.append((number, Row(entry.key, parts[entry.key], labels), entry))
                 parts[entry.key] += 1
+            if self._outside:
+                self._outside.put([((row.key, row.part), entry) for _, row, entry in added])
+                added = [(number, row, replace(entry, vector=None)) for number, row, entry in added]
             keywords.write(
                 [number for key in keys for number in rows.by_key.get(key, ())],
                 ((number, entry.text, row.labels, self._data(row, entry.vector)) for number, row, entry in added),
@@ -181,18 +202,32 @@ class Index:
         keywords, rows, terms = self._opened(), self._rows, weighted_terms(text)
         with self._reading:
             self._check_width([vector])
-            vector = vector if rows.width and weight else None
+            vector = vector if self.has_vectors and weight else None
             allowed, narrowing = rows.allowed(where)
             matched = keywords.search(terms, narrowing, depth) if weight < 1 or vector is None else {}
-            numbers = sorted({*matched, *(() if vector is None else rows.nearest(vector, allowed, depth))})
+            cosines = {} if vector is None else self._cosines(vector, allowed, narrowing, depth, matched)
+            numbers = sorted({*matched, *cosines})
             found = [rows.rows[number] for number in numbers]
-            vectors, embedded = rows.matrix[numbers], rows.embedded[numbers] & (vector is not None)
         if not numbers:
             return []
+        embedded = np.array([number in cosines for number in numbers])
         keyword = np.array([matched.get(number, 0) for number in numbers], np.float32)
-        similarity = np.zeros_like(keyword) if vector is None else np.where(embedded, vectors @ vector, 0)
+        similarity = np.array([cosines.get(number, 0) for number in numbers], np.float32)
         by_words, by_meaning = fuse(keyword, similarity)
         scores = np.where(embedded, (1 - weight) * by_words + weight * by_meaning, by_words)
         measures = zip(found, scores.tolist(), keyword.tolist(), similarity.tolist(), embedded, strict=True)
         hits = [Hit(row.key, row.part, score, bm25, cos if has else None) for row, score, bm25, cos, has in measures]
         return sorted(hits, key=lambda hit: (-hit.score, -hit.keyword, -(hit.vector or 0), hit.key, hit.part))
+
+    def _cosines(
+        self, vector: Vectors, allowed: Mask, where: Where, depth: int, matched: Collection[int]
+    ) -> dict[int, float]:
+        """By row: for the nearest, and for those that the words matched."""
+        rows = self._rows
+        if self._outside is None:
+            numbers = [it for it in {*matched, *rows.nearest(vector, allowed, depth)} if rows.embedded[it]]
+            return dict(zip(numbers, (rows.matrix[numbers] @ vector).tolist(), strict=True))
+        also = [(rows.rows[number].key, rows.rows[number].part) for number in matched]
+        near = self._outside.similar(vector, where, depth, also)
+        held = (number for key in {key for key, _ in near} for number in rows.by_key.get(key, ()) if allowed[number])
+        return {it: near[place] for it in held if (place := (rows.rows[it].key, rows.rows[it].part)) in near}

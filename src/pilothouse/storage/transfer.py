@@ -1,5 +1,6 @@
 """Copying a whole installation from one database to another, as of one moment and in one transaction."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from pilothouse.storage import migrations, schema, tables
 from pilothouse.storage.database import Database, Postgres
 
 _ROWS_AT_ONCE = 500
+_DERIVED = re.compile(r"knowledge_vectors_\d+$")
 _ALWAYS_FILLED = (schema.last_seal.name, schema.VERSION_TABLE)
 
 
@@ -58,6 +60,8 @@ def _clear(db: sa.Connection, target: Database) -> None:
         )
         if used or schema.VERSION_TABLE not in found.tables:
             raise Conflict(f'{target.label} is not empty: it has the table "{table.name}". Name a new database.')
+    for derived in filter(_DERIVED.match, sa.inspect(db).get_table_names()) if found.tables else ():
+        db.exec_driver_sql(f"DROP TABLE {derived}")
     found.drop_all(db)
 
 

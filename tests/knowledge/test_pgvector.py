@@ -1,0 +1,50 @@
+import os
+import random
+
+import pytest
+
+from pilothouse import Runtime
+from pilothouse.knowledge import Document, KnowledgeBase, Section
+from tests.faults import sql
+from tests.search.embedder import Hashing
+
+
+@pytest.fixture
+def with_pgvector(postgres_url):
+    if not sql(postgres_url, "SELECT 1 FROM pg_extension WHERE extname = 'vector'"):
+        (pytest.fail if os.environ.get("PILOTHOUSE_TEST_STRICT") else pytest.skip)("the database lacks pgvector")
+    return postgres_url
+
+
+def documents(count):
+    draw, words = random.Random(1), [f"word{n}" for n in range(300)]
+    texts = [" ".join(draw.sample(words, 12)) for _ in range(count)]
+    return [
+        Document(str(n), [Section(text)], scene=f"s{n % 40}", access=("staff",) * (n % 2))
+        for n, text in enumerate(texts)
+    ]
+
+
+async def test_it_finds_what_the_exact_search_finds_with_and_without_filters(with_pgvector, runtime):
+    async with Runtime(with_pgvector) as shared:
+        bases = [KnowledgeBase(it, "faq", embedder=Hashing()) for it in (runtime, shared)]
+        for base in bases:
+            await base.add_documents(documents(600))
+        for filters in ({"roles": None}, {}, {"scene": "s7", "roles": ["staff"]}, {"scene": "s7"}):
+            exact, found = [await base.search("word3 word40 word77", k=5, **filters) for base in bases]
+            assert [hit.score for hit in found] == pytest.approx([hit.score for hit in exact], abs=0.01)
+            assert all(hit.vector is not None for hit in found)
+
+
+async def test_vectors_leave_with_their_documents(with_pgvector):
+    async with Runtime(with_pgvector) as runtime:
+        base = KnowledgeBase(runtime, "faq", embedder=Hashing())
+        await base.add_documents(documents(3))
+        await base.search("word3")
+        [(table,)] = sql(
+            with_pgvector,
+            "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '_vectors_'",
+        )
+        assert sql(with_pgvector, f"SELECT count(*) FROM {table}") == [(3,)]
+        await base.delete("0", "1")
+        assert sql(with_pgvector, f"SELECT count(*) FROM {table}") == [(1,)]
