@@ -7,5 +7,5 @@ folder=$(cd "$1" && pwd)
 
 if ! [ -x "$folder/bin/temporal" ]; then
   rmdir "$folder"
-  micromamba create --yes --quiet --prefix "$folder" --channel conda-forge temporalio-cli postgresql=18 pgvector
+  micromamba create --yes --quiet --prefix "$folder" --channel conda-forge temporalio-cli postgresql=18 pgvector docker-compose
 fi
