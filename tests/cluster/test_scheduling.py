@@ -133,7 +133,7 @@ async def test_a_stopping_worker_finishes_what_it_can_and_hands_over_the_rest(me
 
 async def test_a_step_may_outlast_the_heartbeat_timeout(members):
     async def job(scope):
-        await scope.step(time.sleep, 6.5)
+        await scope.step(time.sleep, 5.5)
 
     worker = await members.worker(job)
     assert (await worker.run(job)).status == "done"
@@ -157,12 +157,11 @@ async def test_temporal_is_given_no_content_not_even_that_of_failures(members):
         await scope.ask("private question")
         with suppress(Exception):
             await scope.step(int, text)
-        sql(members.url, "ALTER TABLE events ADD CONSTRAINT private_rule CHECK (kind <> 'released') NOT VALID")
-        await asyncio.sleep(0.1)
         raise ValueError(text)
 
     worker = await members.worker(private_name)
     run = await worker.run(private_name, "private text", run_id="private id", user="private", conversation="private")
+    sql(members.url, "ALTER TABLE events ADD CONSTRAINT private_rule CHECK (kind <> 'released') NOT VALID")
     answering = asyncio.create_task(worker.decide(run.waits[0].id, "answer", result="private answer"))
     await until(lambda: sql(members.url, "SELECT 1 FROM runs WHERE epoch > 3"))
     sql(members.url, "ALTER TABLE events DROP CONSTRAINT private_rule")

@@ -57,7 +57,7 @@ class Executor:
             nonsticky_to_sticky_poll_ratio=0.5,
             max_concurrent_workflow_tasks=_WORKFLOW_TASKS,
             max_cached_workflows=capacity + _WORKFLOW_TASKS,
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
             max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
             graceful_shutdown_timeout=timedelta(seconds=drain + _REPORT_SECONDS),
         )
@@ -110,7 +110,7 @@ class Executor:
                 await member.timers.expire(turn.run, wait.id, facts.from_entry(wait.entry))
             return await self._step(turn)
         if row is None or row.status in ENDED or (row.status in PARKED and not turn.resume):
-            return _at([_due(wait) for wait in timed])
+            return _resting(row.seq if row else 0, [_due(wait) for wait in timed])
         if (row.attended and row.owner != member.id) or self._store.owes(row.no):
             return _SOON
         if row.cancelled or await self._has_code(row):
@@ -152,7 +152,7 @@ class Executor:
             run = await member.execute(lease, partial(self._begin, refusal=refusal, takeover=row.status == "running"))
         finally:
             self._quarantine.leave(row.no)
-        return await self._after(run)
+        return await self._after(run, lease.seq)
 
     async def _begin(self, execution: Execution, *, refusal: str, takeover: bool) -> None:
         if refusal or self._handing_over:
@@ -161,7 +161,7 @@ class Executor:
             execution.journal.send()
             await self._store.write(lambda db: None)
 
-    async def _after(self, run: Run) -> Outcome:
+    async def _after(self, run: Run, seq: int) -> Outcome:
         if run.status == "queued" or (run.status == "waiting" and not run.waits):
             return _AT_ONCE
         if run.conversation is not None:
@@ -169,9 +169,9 @@ class Executor:
                 runs.c.conversation == run.conversation, runs.c.status + "" == "queued"
             )
             first = queued.order_by(runs.c.queued, runs.c.no).limit(1)
-            for no, seq in await self._store.read(lambda db: db.execute(first).all()):
-                await self._member.waker.try_to_tell(no, seq)
-        return _at([wait.due.timestamp() for wait in run.waits if wait.due])
+            for following in await self._store.read(lambda db: db.execute(first).all()):
+                await self._member.waker.try_to_tell(*following)
+        return _resting(seq, [wait.due.timestamp() for wait in run.waits if wait.due])
 
 
 async def _beat_until(task: asyncio.Task[Outcome]) -> None:
@@ -195,5 +195,5 @@ def _due(wait: WaitRow) -> float:
     return float("inf") if opened.due is None else opened.due
 
 
-def _at(times: list[float]) -> Outcome:
-    return Outcome(max(0.0, min(times) - time.time()) if times else None)
+def _resting(seq: int, timers: list[float]) -> Outcome:
+    return Outcome(max(0.0, min(timers) - time.time()) if timers else None, seq=seq)

@@ -53,7 +53,7 @@ class Member(Worker):
     async def open(self) -> None:
         self.store.subscribers.append(from_any_thread(asyncio.get_running_loop(), self._committed))
         notices, unblock = self._notices, partial(self.store.read, cut_off_blockers)
-        chores = (notices.listen, notices.send, self._catch_up, self.waker.sweep, unblock)
+        chores = (notices.listen, notices.send, self._catch_up, self.waker.note, self.waker.sweep, unblock)
         self._chores = [asyncio.create_task(self._repeat(chore), context=Context()) for chore in chores]
         with suppress(TimeoutError):
             await asyncio.wait_for(notices.listening.wait(), 5)

@@ -24,10 +24,8 @@ GRACE_SECONDS = 3.0
 """How long whoever made a change has to tell of it."""
 NOTED_SECONDS = 120.0
 """Work that is still there this long after is told again, in case Temporal has lost its data."""
-_TAKEN_SECONDS = 8.0
 _SWEPT_AT_ONCE = 100
-_CALL_TIMEOUT = timedelta(seconds=5)
-_TASK_TIMEOUT = timedelta(seconds=4)  # until a workflow task that a dead worker took goes to another
+_CALL_TIMEOUT = timedelta(seconds=10)
 
 
 class Waker:
@@ -46,8 +44,7 @@ class Waker:
                 id=f"{self._queue}-{no}",
                 task_queue=self._queue,
                 start_signal=WAKE,
-                start_signal_args=[resume],
-                task_timeout=_TASK_TIMEOUT,
+                start_signal_args=[seq, resume],
                 rpc_timeout=_CALL_TIMEOUT,
             )
         except RPCError as error:
@@ -59,9 +56,11 @@ class Waker:
         with self._troubles.logged():
             await self.tell(no, seq)
 
-    async def sweep(self) -> None:
+    async def note(self) -> None:
         told, self._told = self._told, {}
         await self._store.read(lambda db: _note(db, told))
+
+    async def sweep(self) -> None:
         await asyncio.gather(*(self.try_to_tell(no, seq) for no, seq in await self._store.read(_take_untold)))
 
 
@@ -79,7 +78,8 @@ def _take_untold(db: sa.Connection) -> list[tuple[int, int]]:
     """Runs that are queued, whose lease has lapsed, or whose wait is overdue. A brief note keeps other sweeps off."""
     db.execution_options(isolation_level="AUTOCOMMIT")
     since = time.time() - GRACE_SECONDS
-    unnoted = sa.select(runs.c.no, runs.c.seq, NOW + _TAKEN_SECONDS).where(
+    pause = sa.func.least(5 + (NOW - runs.c.updated) / 2, 30)  # a Temporal that is too busy to answer is spared
+    unnoted = sa.select(runs.c.no, runs.c.seq, NOW + pause).where(
         ~sa.exists().where(wakes.c.run == runs.c.no, wakes.c.seq == runs.c.seq)
     )
     found = sa.union(

@@ -15,7 +15,7 @@ WORKFLOW = "pilothouse-run"
 ACTIVITY = "pilothouse-turn"
 WAKE = "wake"
 
-HEARTBEAT_TIMEOUT = timedelta(seconds=5)
+HEARTBEAT_TIMEOUT = timedelta(seconds=4)
 _LONGEST_TURN = timedelta(days=3650)
 _AT_ONCE = RetryPolicy(initial_interval=timedelta(seconds=0.1), backoff_coefficient=1)
 _TURNS_IN_A_HISTORY = 50
@@ -32,6 +32,7 @@ class Turn:
 class Outcome:
     again: float | None = None  # in this many seconds; None: only when it is woken
     missed: bool = False
+    seq: int = 0  # with no `again`: the run had nothing to do when it had this many events
 
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
@@ -39,17 +40,19 @@ class RunWorkflow:
     def __init__(self) -> None:
         self._woken = False
         self._resume = False
+        self._seq = 0
 
     @workflow.signal(name=WAKE)
-    def wake(self, resume: bool) -> None:
+    def wake(self, seq: int, resume: bool) -> None:
         self._woken = True
+        self._seq = max(seq, self._seq)
         self._resume |= resume
 
     @workflow.run
     async def run(self, turn: Turn) -> None:
         for _ in range(_TURNS_IN_A_HISTORY):
             turn.resume |= self._resume
-            self._woken = self._resume = False
+            self._woken, self._resume, self._seq = False, False, 0
             outcome: Outcome = await workflow.execute_activity(
                 ACTIVITY,
                 turn,
@@ -59,7 +62,7 @@ class RunWorkflow:
                 retry_policy=_AT_ONCE,
             )
             turn = Turn(turn.run, turn.resume, turn.misses + 1) if outcome.missed else Turn(turn.run)
-            if outcome.again is None and not self._woken:
+            if outcome.again is None and self._seq <= outcome.seq and not self._resume:
                 return
             if outcome.again:
                 with suppress(TimeoutError):
