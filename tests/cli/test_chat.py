@@ -21,7 +21,7 @@ async def test_a_piped_chat_decides_in_place_and_never_approves_by_default(shell
         *('submit_refund {"order_id": 1003}', "yes, and what is my balance?"),
         'submit_refund {"order_id": 1001, "reason": "a\\n\\u001b[1A\\u202e\\u200b"}',
     ]
-    chat = await shell("demo", *shell.model, stdin="\n".join(lines))
+    chat = await shell("demo", "--chat", *shell.model, stdin="\n".join(lines))
     assert chat.code == 0, chat.err
     assert "You said: 你好 [bold]x[/bold] \\u001b[2J" in chat.out
     assert "Reason: too late" in chat.out
@@ -58,7 +58,7 @@ async def test_a_terminal_chat_streams_takes_back_cancels_and_notices_other_term
         events(chat_chunk(content=text), 0.05, then=then) for text, then in (("Oops!", "drop"), ("Hm!", "stall"))
     )
     server.answer(cut, obedient, stalled, obedient)
-    async with on_terminal(shell, "demo", *shell.model) as (process, screen, press):
+    async with on_terminal(shell, "demo", "--chat", *shell.model) as (process, screen, press):
         await read_until(screen, prompt)
         press("{zebra}\r")
         assert "Oops!\r\x1b[J" in await read_until(screen, "You said: {zebra}")

@@ -10,12 +10,13 @@ from tests.models.local.cached import default_model  # noqa: F401
 
 
 async def test_a_refund_outlives_a_kill_and_is_approved_once_from_another_process(shell, server):
-    demo = await shell.start("demo", *shell.model)
+    demo = await shell.start("demo", "--chat", *shell.model)
     demo.stdin.write(f"{REFUND}\n".encode())
     await read_until(demo.stdout, "Pays 89.90 USD to Ada Quill")
     await kill(demo)
 
-    listed, restarted = await asyncio.gather(shell("approvals", "list", "--json"), shell("demo", *shell.model))
+    listing, restarting = shell("approvals", "list", "--json"), shell("demo", "--chat", *shell.model)
+    listed, restarted = await asyncio.gather(listing, restarting)
     [wait] = listed.json
     assert (wait["tool"], wait["arguments"], wait["user"]) == ("submit_refund", {"order_id": 1002}, "ada")
     assert "Still waiting" in restarted.out

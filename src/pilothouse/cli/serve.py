@@ -10,6 +10,9 @@ from pilothouse.errors import NotFound
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+    from socket import socket
+
+    from pilothouse.service.platform import Platform
 
 
 def serve(
@@ -21,7 +24,7 @@ def serve(
     temporal: TemporalAddress = None,
     db: Db = None,
 ) -> None:
-    """Serve the project's assistants and the API."""
+    """Serve the project's assistants, the console and the API."""
     import asyncio
 
     with asyncio.Runner(loop_factory=_new_loop) as runner:
@@ -55,9 +58,8 @@ async def run_server(
     from pilothouse.access.credentials import FIRST_ADMIN
     from pilothouse.cli.session import journal_url
     from pilothouse.cluster import Temporal
-    from pilothouse.console import Console
-    from pilothouse.server import Platform, create_app
-    from pilothouse.server.serving import Server, address_of, listen
+    from pilothouse.server import Platform
+    from pilothouse.server.serving import address_of, listen
 
     folder = settle_in(project)
     scheduler = Temporal.configured(temporal)
@@ -69,5 +71,15 @@ async def run_server(
                 print(f"The admin's API key, shown only this once: {key}")
                 print(f"To sign in within half an hour: {address}/sign-in#{link}")
             print(f"Serving on {address} (the API is described at {address}/docs)", flush=True)
-            async with Console() as console:
-                await Server(console.mount(create_app(platform)), platform, drain).serve([listener])
+            await serve_until_stopped(platform, listener, drain)
+
+
+async def serve_until_stopped(platform: "Platform", listener: "socket", drain: float = 20) -> None:
+    from pilothouse.console import Console
+    from pilothouse.server import create_app
+    from pilothouse.server.serving import Server, collect_garbage_seldom
+
+    async with Console() as console:
+        app = console.mount(create_app(platform))
+        collect_garbage_seldom()
+        await Server(app, platform, drain).serve([listener])

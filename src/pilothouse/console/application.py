@@ -21,6 +21,7 @@ _STATIC = Path(__file__).with_name("static")
 # Importing a package registers its pages.
 PACKAGES = [
     "pilothouse.console.operate",
+    "pilothouse.console.improve",
 ]
 
 for package in PACKAGES:

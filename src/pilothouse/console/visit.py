@@ -46,7 +46,16 @@ class Visit:
         caller = await authenticate(self._request, counted=False)
         self.user, self._permissions = caller.user, caller.permissions
         with self._client.content:
-            ui.timer(WATCH_SECONDS, self._watch, immediate=False)
+            self.every(WATCH_SECONDS, self._watch)
+
+    def every(self, seconds: float, work: Callable[[], Awaitable[None]]) -> ui.timer:
+        """Only while the browser is there: NiceGUI keeps a closed page for a while, in case it comes back."""
+
+        async def tick() -> None:
+            if self._client.has_socket_connection and not self.platform.core.stopped:
+                await work()
+
+        return ui.timer(seconds, tick, immediate=False)
 
     def may(self, *any_of: Permission) -> bool:
         """Only for choosing what to draw. The service decides what is done."""

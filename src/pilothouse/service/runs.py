@@ -1,7 +1,9 @@
 """Runs: finding, inspecting and steering them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,10 +12,12 @@ from pilothouse.access import Caller, Permission
 from pilothouse.access.ledger import moment
 from pilothouse.agents import model_requests
 from pilothouse.errors import Conflict, NotFound
+from pilothouse.kernel.values import encode
 from pilothouse.models import Message, ToolSpec
 from pilothouse.service.assistants import Assistants
 from pilothouse.service.chats import Chats, preview, start_of_input
 from pilothouse.service.core import Core
+from pilothouse.service.journals import full_id
 from pilothouse.service.paging import FIRST, Number, Page, Paging, equal_to
 from pilothouse.service.relay import RELAY
 from pilothouse.service.trace import Trace, build_trace
@@ -28,6 +32,7 @@ _FEW_CONVERSATIONS = 2000
 
 @dataclass(frozen=True, kw_only=True)
 class RunFilter:
+    text: str | None = None  # in the message's first words, or the start of an id
     status: Status | None = None
     user: str | None = None
     agent: str | None = None
@@ -93,10 +98,23 @@ class Runs:
     async def page(self, caller: Caller, which: RunFilter, paging: Paging = FIRST) -> Page[RunSummary]:
         """Everyone's runs, the newest first."""
         caller.require(Permission.READ_RUNS)
-        query = sa.select(runs, start_of_input(runs.c.no).label("start")).order_by(runs.c.no.desc()).limit(paging.fetch)
+        query = sa.select(runs, start_of_input(runs.c.no).label("start")).order_by(runs.c.no.desc())
         query = query if (before := paging.place(Number)) is None else query.where(runs.c.no < before)
-        rows = await self._core.store.read(lambda db: db.execute(query.where(*_matching(db, which))).all())
-        return paging.page(rows, lambda row: row.no, _summary)
+
+        def read(db: sa.Connection) -> Sequence[Any]:
+            matching = query.where(*_matching(db, which))
+            if which.text is None:
+                return db.execute(matching.limit(paging.fetch)).all()
+            return _mentioning(db, matching, which.text, paging.fetch)
+
+        return paging.page(await self._core.store.read(read), lambda row: row.no, _summary)
+
+    async def complete(self, caller: Caller, typed: str, *kinds: str) -> tuple[str, str]:
+        """The kind ("run" or "wait") and the id that `typed` is the start of."""
+        caller.require(Permission.READ_RUNS)
+        if (found := await full_id(self._core.store, typed, *kinds)) is None:
+            raise NotFound(f"There is no {kinds[0]} {typed!r:.80}.")
+        return found
 
     async def get(self, caller: Caller, id: str, *, wait: bool = False) -> Turn:
         """With `wait`, once it has ended or waits."""
@@ -190,6 +208,16 @@ def _matching(db: sa.Connection, which: RunFilter) -> list[sa.ColumnElement[bool
     if which.until is not None:
         conditions.append(runs.c.created < which.until.timestamp())
     return conditions
+
+
+def _mentioning(db: sa.Connection, query: sa.Select[Any], text: str, most: int) -> list[Any]:
+    """The database searches the whole start of each run's first event, so what it finds is looked at again."""
+    stored = bytes(encode(text)).decode()[1:-1]
+    by_id = runs.c.id.startswith(text, autoescape=True)
+    query = query.where(by_id | start_of_input(runs.c.no).icontains(stored, autoescape=True))
+    with db.execute(query.execution_options(yield_per=200)) as rows:
+        found = (row for row in rows if row.id.startswith(text) or text.lower() in preview(row.start).lower())
+        return list(islice(found, most))
 
 
 def _summary(row: Any) -> RunSummary:

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from nicegui import ui
 
 from pilothouse.console.kit.pieces import el, failure, loading
+from pilothouse.console.visit import Visit
 from pilothouse.server.errors import explain
 
 T = TypeVar("T")
@@ -48,7 +49,7 @@ async def live(
     region = Region(load, draw)
     await region.refresh()
     if seconds is not None:
-        ui.timer(seconds, region.refresh, immediate=False)
+        Visit.current().every(seconds, region.refresh)
     return region
 
 

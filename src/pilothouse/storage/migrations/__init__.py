@@ -1,11 +1,14 @@
 """Brings a database's tables up to date. Alembic is imported only when they are behind."""
 
 from pathlib import Path
+from threading import Lock
 
 import sqlalchemy as sa
 
 from pilothouse.errors import StorageError
 from pilothouse.storage.schema import REVISION, VERSION_TABLE
+
+_ALEMBIC = Lock()  # it keeps its connection in a module's globals, so two threads would swap databases
 
 
 def revision(connection: sa.Connection) -> str | None:
@@ -33,4 +36,5 @@ def upgrade(connection: sa.Connection, to: str = REVISION) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    command.upgrade(config, to)
+    with _ALEMBIC:
+        command.upgrade(config, to)

@@ -4,7 +4,18 @@ A column with `info={"erase": True}` names a user, and its rows are deleted when
 """
 
 from pilothouse.storage.schema import metadata
-from pilothouse.storage.tables import access, catalog, connections, evals, feedback, knowledge, memory, service, teams
+from pilothouse.storage.tables import (
+    access,
+    catalog,
+    connections,
+    evals,
+    feedback,
+    knowledge,
+    memory,
+    overview,
+    service,
+    teams,
+)
 
 __all__ = [
     "access",
@@ -15,6 +26,7 @@ __all__ = [
     "knowledge",
     "memory",
     "metadata",
+    "overview",
     "service",
     "teams",
 ]

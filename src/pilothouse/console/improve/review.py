@@ -1,0 +1,133 @@
+"""Review: a queue of runs to rate, worked through by keyboard."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+from nicegui import ui
+
+from pilothouse.access import Permission
+from pilothouse.console.kit import Region, badge, button, card, el, empty, filters, link, pager, paging_of, tabs
+from pilothouse.console.kit.figures import share
+from pilothouse.console.operate.rating import Rated, draw_rating
+from pilothouse.console.operate.steering import save_case_button
+from pilothouse.console.operate.transcript import draw_turn
+from pilothouse.console.shell import Menu, Section, page
+from pilothouse.console.visit import Visit
+from pilothouse.console.words import phrase, t
+from pilothouse.feedback.labels import ANSWER, GOOD
+from pilothouse.feedback.review import Lane, QueuedRun
+from pilothouse.service.feedback import RunFeedback, Where
+from pilothouse.service.paging import Page
+from pilothouse.service.turns import Turn
+
+_LANES = {
+    "flagged": phrase("Flagged"),
+    "corrections": phrase("Corrections"),
+    "unreviewed": phrase("Not reviewed"),
+    "rated": phrase("Rated"),
+}
+
+
+@dataclass(frozen=True)
+class _Case:
+    turn: Turn
+    feedback: RunFeedback
+
+
+@page("/review", Permission.REVIEW, title=phrase("Review"), menu=Menu(Section.IMPROVE, 1, "rate_review"))
+async def review(visit: Visit) -> None:
+    lane, given = cast(Lane, tabs({name: t(title) for name, title in _LANES.items()})), visit.query.get
+    filters({"assistant": t("Assistant"), "scene": t("Scene"), "agent": t("Agent"), "tag": t("Tag")})
+    where = Where(agent=given("agent"), assistant=given("assistant"), scene=given("scene"))
+    queued = await visit.call(visit.platform.feedback.queue, lane, where, paging_of(visit), tag=given("tag"))
+    if queued.items:
+        await _Desk(visit, queued).open(given("run", ""))
+        return
+    with (
+        card(),
+        empty(t("Nothing to review here"), t("Complaints and corrections from users appear here."), "task_alt"),
+    ):
+        if lane != "unreviewed":
+            link(t("Sample runs that nobody has reviewed"), visit.url("/review", tab="unreviewed"), "button")
+
+
+class _Desk:
+    """The list holds still while one works through it, so that a key never lands on a run that was not seen."""
+
+    def __init__(self, visit: Visit, queued: Page[QueuedRun]) -> None:
+        self._visit, self._following = visit, queued.next
+        self._entries: dict[str, ui.element] = {}
+        self._marks: dict[str, ui.element] = {}
+        self._current = queued.items[0].run_id
+        with el("div", classes="split").style("--split: 320px minmax(0, 1fr)"):
+            with card():
+                with el("div", classes="queue"):
+                    for run in queued.items:
+                        self._draw_entry(run)
+                pager(queued.next)
+            self._case = Region(self._load, self._draw)
+
+    async def open(self, run_id: str) -> None:
+        self._current = run_id if run_id in self._entries else self._current
+        for id, entry in self._entries.items():
+            entry.props["aria-current"] = "true" if id == self._current else None
+        await self._case.refresh()
+
+    async def _choose(self, run_id: str) -> None:
+        self._visit.remember(run=run_id)
+        await self.open(run_id)
+        self._entries[run_id].run_method("scrollIntoView", {"block": "nearest"})
+
+    async def _move(self, by: int) -> None:
+        ids = list(self._entries)
+        await self._case.refresh()
+        if 0 <= (place := ids.index(self._current) + by) < len(ids):
+            await self._choose(ids[place])
+        elif by > 0 and self._following:
+            self._visit.go(self._visit.here(after=self._following, run=None))
+
+    def _draw_entry(self, run: QueuedRun) -> None:
+        with el("button", type="button") as entry:
+            el("span", run.question or run.run_id, "clip")
+            with el("span", classes="spread muted"):
+                el("span", " · ".join(filter(None, (run.assistant or run.agent, run.user))), "clip")
+                self._marks[run.run_id] = el("span")
+        self._entries[run.run_id] = entry.on("click", partial(self._choose, run.run_id), args=[])
+        self._mark(run.run_id, run.score)
+
+    def _mark(self, run_id: str, score: float | None) -> None:
+        with self._marks[run_id].clear():
+            if score is not None:
+                badge(share(score), "good" if score >= GOOD else "bad")
+
+    async def _load(self) -> _Case:
+        platform, id = self._visit.platform, self._current
+        return _Case(await self._visit.call(platform.runs.get, id), await self._visit.call(platform.feedback.get, id))
+
+    def _draw(self, case: _Case) -> None:
+        visit, id = self._visit, case.turn.id
+        self._mark(id, case.feedback.score)
+        with card():
+            with el("div", classes="spread"):
+                with el("div", classes="line"):
+                    button(t("Previous"), partial(self._move, -1), "quiet", key="k")
+                    button(t("Next"), partial(self._move, 1), "quiet", key="j")
+                with el("div", classes="line"):
+                    self._draw_links(case)
+            draw_turn(case.turn)
+        with card(t("Is this a good answer?")):
+            rated = Rated(id, ANSWER, case.feedback)
+            draw_rating(visit, rated, self._case.refresh, keys=True, scored=partial(self._move, 1))
+
+    def _draw_links(self, case: _Case) -> None:
+        visit, id = self._visit, case.turn.id
+        if others := [other for other in case.feedback.alternatives if other != id]:
+            _keyed_link(t("Rank alternatives"), visit.url("/compare", a=others[-1], b=id), "r")
+        _keyed_link(t("Rate its steps"), visit.url(f"/runs/{id}"), "o")
+        save_case_button(visit, id, key="e")
+
+
+def _keyed_link(text: str, url: str, key: str) -> None:
+    with el("a", text, "button", href=url, aria_keyshortcuts=key):
+        el("kbd", key, aria_hidden="true")
