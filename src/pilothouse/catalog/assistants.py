@@ -43,6 +43,7 @@ class AssistantSpec(BaseModel):
     speaker: ModelName = Field(default="", description="Turns the answer into speech.")
     video: bool = Field(default=False, description="Users may send frames from a camera or a clip.")
     handoff: bool = Field(default=False, description="A conversation may be handed to staff.")
+    thinking: bool = Field(default=False, description="Users see the model's thinking, which may quote instructions.")
     mask: bool = Field(default=True, description="Personal numbers in answers are masked.")
 
 

@@ -64,6 +64,11 @@ class Call(Request):
             raise UsageError(f"An Idempotency-Key has 1 to {LONGEST_KEY} characters.")
         return key
 
+    @property
+    def wants_html(self) -> bool:
+        """Whether answers are also to be rendered, for a page to show."""
+        return self.query_params.get("html") == "true"
+
     async def read(self, limit: int) -> bytes:
         """The body, which is refused as soon as it is known to be over `limit` bytes."""
         declared, body = self.headers.get("content-length", ""), bytearray()

@@ -13,6 +13,7 @@ from pilothouse.access import Unauthenticated
 from pilothouse.errors import UsageError
 from pilothouse.kernel.values import encode
 from pilothouse.server.callers import authenticate
+from pilothouse.server.chat.markup import marked_up
 from pilothouse.server.errors import Error, explain
 from pilothouse.server.routing import Call
 from pilothouse.service.core import Unavailable
@@ -37,6 +38,9 @@ def last_event_id(call: Call) -> int:
 
 
 async def stream_of(call: Call, updates: Updates) -> "EventStream":
+    if call.wants_html:
+        updates = marked_up(updates)
+
     async def frames() -> AsyncGenerator[bytes, None]:
         async with aclosing(updates):
             async for update in updates:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from pilothouse.access import Caller, Forbidden, Permission
+from pilothouse.access.rates import Rates
 from pilothouse.catalog import Assembly
 from pilothouse.errors import NotFound, PilothouseError, UsageError
 from pilothouse.kernel.failures import log
@@ -14,6 +15,8 @@ from pilothouse.models import Attachment, Model, media
 from pilothouse.service.core import Core, Unavailable
 
 LONGEST_SPEECH = 4096
+VOICE_A_MINUTE = 20
+"""For each user, of each kind. Speech is paid for outside any run, so no budget holds it back."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ def discreet(caller: Caller) -> Iterator[None]:
 class Assistants:
     def __init__(self, core: Core) -> None:
         self._catalog = core.catalog
+        self._recordings, self._readings = Rates("recordings"), Rates("texts read aloud")
 
     async def all(self, caller: Caller) -> list[Assistant]:
         """Those that the caller can reach."""
@@ -93,9 +97,10 @@ class Assistants:
         with discreet(caller):
             return await assembly.entry(name, scene=scene, deep=deep, toolsets=caller.limits.toolsets)
 
-    async def origins(self) -> set[str]:
-        """The sites whose pages may talk to some assistant."""
-        return {origin for spec in (await self._catalog.assembly()).assistants.values() for origin in spec.origins}
+    async def origins(self, only: str | None = None) -> set[str]:
+        """The sites whose pages may talk to some assistant, or to the one named."""
+        specs = (await self._catalog.assembly()).assistants
+        return {origin for name, spec in specs.items() if only in (None, name) for origin in spec.origins}
 
     async def from_origin(self, caller: Caller, origin: str) -> Caller:
         """On another site's page, a caller can only chat, and only with the assistants that allow that site."""
@@ -108,6 +113,7 @@ class Assistants:
         assembly = await self.need(caller, name, "voice")
         if not audio.data:
             raise UsageError("There is no audio. Send the recording as the request's body.")
+        self._recordings.take(caller.user, VOICE_A_MINUTE)
         with discreet(caller):
             return (await media.transcribe(cast(Model, assembly.transcriber(name)), audio, language=language)).text
 
@@ -115,6 +121,7 @@ class Assistants:
         assembly = await self.need(caller, name, "speech")
         if not 0 < len(text) <= LONGEST_SPEECH:
             raise UsageError(f"A text to speak has 1 to {LONGEST_SPEECH:,} characters.")
+        self._readings.take(caller.user, VOICE_A_MINUTE)
         with discreet(caller):
             return (await media.speak(cast(Model, assembly.speaker(name)), text)).audio
 

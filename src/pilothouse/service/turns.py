@@ -44,6 +44,7 @@ class Step(Struct, omit_defaults=True):
     path: str = ""
     arguments: Any = None
     result: Any = None
+    rating: float | None = None  # the caller's own
 
 
 class Request(Struct, kw_only=True):
@@ -104,6 +105,7 @@ class Turn(Struct, kw_only=True):
     message: str = ""
     uploads: list[str] = []
     output: Any = None
+    html: str | None = None  # of `output`, if the request asked for it
     reason: str = ""
     thinking: str = ""
     steps: list[Step] = []
@@ -184,8 +186,11 @@ class Audience:
         return turn
 
     def _add_work(self, turn: Turn, record: Record) -> None:
-        ratings = (it.score for it in reversed(record.facts) if type(it) is Rated and it.by == self.caller.user)
-        turn.rating, turn.steps = next(ratings, None), self._steps(record, turn.status)
+        mine = (it for it in record.facts if type(it) is Rated and it.by == self.caller.user and not it.model)
+        ratings = {it.path: it.score for it in mine}
+        turn.rating, turn.steps = ratings.get("", ratings.get("answer")), self._steps(record, turn.status)
+        for step in turn.steps if self.staff else ():
+            step.rating = ratings.get(step.path)
         if turn.steps:
             offered = signals(record, "offer_scene")
             turn.offers = [Offer(str(it["offer_scene"]), str(it.get("title", ""))) for it in offered]

@@ -76,7 +76,7 @@ class Viewer:
         if caller.may(Permission.READ_RUNS):
             return Audience(caller)
         spec = (await self._core.catalog.assembly()).assistants.get(labels.get("assistant", ""))
-        thinking = getattr(spec, "thinking", False)  # it may quote the instructions
+        thinking = spec is not None and spec.thinking
         return (
             Audience(caller, _masked, thinking)
             if spec is None or spec.mask

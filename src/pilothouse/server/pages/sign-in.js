@@ -1,13 +1,14 @@
 const find = (selector) => document.querySelector(selector);
 
-// The page of the console that was asked for. It is kept through a visit to the identity provider.
+// The page of the console, or the chat page, that was asked for. It is kept through a visit to the identity provider.
 const wanted = new URLSearchParams(location.search).get("next");
 if (wanted?.startsWith("/")) sessionStorage.setItem("pilothouse.next", wanted);
 
 function goOn() {
   const next = sessionStorage.getItem("pilothouse.next");
   sessionStorage.removeItem("pilothouse.next");
-  location.replace(next ? `./console${next}` : "./");
+  if (next?.startsWith("/chat/")) location.replace(`.${next}`);
+  else location.replace(next ? `./console${next}` : "./");
 }
 
 async function signIn(secret) {

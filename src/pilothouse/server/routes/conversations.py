@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fastapi import Response
 from pydantic import Field
 
+from pilothouse.server.chat.markup import with_html
 from pilothouse.server.routes.answering import STARTS_A_RUN, Id, Message, Note, send
 from pilothouse.server.routing import IDEMPOTENT, Body, Call, Paged, api_router
 from pilothouse.server.streams import EVENTS, stream_of
@@ -44,7 +45,8 @@ async def send_message(call: Call, conversation: str, body: Message) -> Turn | R
 @router.get("/{conversation}/messages")
 async def read_messages(call: Call, conversation: str, paging: Paged) -> Page[Turn]:
     """The latest messages with their answers, in the order they were said. `next` leads to earlier ones."""
-    return await call.platform.conversations.turns(call.caller, conversation, paging)
+    page = await call.platform.conversations.turns(call.caller, conversation, paging)
+    return Page([await with_html(turn) for turn in page.items], page.next) if call.wants_html else page
 
 
 @router.post("", status_code=201, openapi_extra=IDEMPOTENT)
