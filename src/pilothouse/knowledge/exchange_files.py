@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
@@ -17,8 +19,8 @@ from pilothouse.knowledge.readers.delimited import csv_tables
 from pilothouse.knowledge.readers.json_records import json_values
 from pilothouse.knowledge.readers.table import Tables
 
-Cell = str | int | tuple[str, ...] | dict[str, Any] | None
-Rows = Sequence[Sequence[Cell]]
+Cell = str | int | float | tuple[str, ...] | dict[str, Any] | None
+Rows = Iterable[Sequence[Cell]]
 
 FORMULA = re.compile(r"(?='*[=+\-@\t\r\n])")
 """What a spreadsheet would run if a CSV cell began with it. Such a cell gets an apostrophe before it."""
@@ -33,15 +35,21 @@ def format_of(path: Path) -> str:
 
 
 def write_rows(path: Path, columns: Sequence[str], rows: Rows, *, overwrite: bool) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
     write = WRITERS[format_of(path)]
+    with whole_file(path, overwrite=overwrite) as file:
+        write(file, columns, rows)
+
+
+@contextmanager
+def whole_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
+    """The file appears whole or not at all, and only its owner can read it."""
     if path.exists() and not overwrite:
         raise UsageError(f"{path} already exists. Choose another name, or ask to overwrite it.")
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder {path.parent}.")
     with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
         try:
-            write(file, columns, rows)
+            yield file
             file.close()
             Path(file.name).replace(path)
         finally:
@@ -54,7 +62,8 @@ def read_rows(data: bytes, suffix: str, limits: Limits) -> Tables:
 
         return xlsx_tables(data, limits)
     if suffix == ".jsonl":
-        tables = Tables(limits, list(_json_records(decode(data))))
+        tables = Tables(limits)
+        tables.records = list(_json_records(decode(data, tables.warnings)))
         limits.check("rows", len(tables.records))
         return tables
     tables = csv_tables(data, limits)
@@ -74,7 +83,7 @@ def _text(cell: Cell) -> str:
 
 def _write_csv(file: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")  # without the mark, Excel misreads Chinese
-    cells = (map(_text, row) for row in (columns, *rows))
+    cells = (map(_text, row) for row in chain([columns], rows))
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
         [f"'{it}" if FORMULA.match(it) else it for it in row] for row in cells
     )
@@ -90,9 +99,6 @@ def _write_xlsx(file: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    texts = [[_text(cell) for cell in row] for row in (columns, *rows)]
-    if len(rows) > XLSX_ROWS or not all(fits_in_xlsx(text) for row in texts for text in row):
-        raise UsageError(f"Excel takes {XLSX_ROWS:,} rows, and {XLSX_CELL:,} characters a cell. Use .csv or .jsonl.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Knowledge")
     sheet.freeze_panes = "A2"
@@ -105,9 +111,15 @@ def _write_xlsx(file: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
         cell.data_type, cell.number_format = "s", "@"
         return cell
 
-    for row in texts:
-        sheet.append([as_text(text) if text else None for text in row])
-    book.save(file)
+    try:
+        for number, row in enumerate(chain([columns], rows)):
+            texts = [_text(cell) for cell in row]
+            if number > XLSX_ROWS or not all(map(fits_in_xlsx, texts)):
+                limits = f"{XLSX_ROWS:,} rows, and {XLSX_CELL:,} characters a cell"
+                raise UsageError(f"Excel takes {limits}. Use .csv or .jsonl.")
+            sheet.append([as_text(text) if text else None for text in texts])
+    finally:
+        book.save(file)  # only this removes the library's own temporary file
 
 
 def _escaped(text: str) -> str:
