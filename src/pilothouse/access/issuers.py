@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 LONGEST_TOKEN = 8192
 LEEWAY_SECONDS = 30
 END_USER_PER_MINUTE = 120
+_TOKENS_KEPT = 4096
 _PUBLIC = ["RS256", "RS384", "RS512", "PS256", "ES256", "ES384", "EdDSA"]
 
 
@@ -98,7 +99,9 @@ class Issuers:
 
     async def caller(self, token: str) -> Caller:
         issuer, claims = await self._verified(token)
-        if float(claims["exp"]) - time.time() > issuer.longest_life + LEEWAY_SECONDS:
+        if (left := float(claims["exp"]) - time.time()) <= -LEEWAY_SECONDS:
+            raise Unauthenticated("The token is not valid: Signature has expired.")
+        if left > issuer.longest_life + LEEWAY_SECONDS:
             raise Unauthenticated(f'The token lives too long: "exp" is at most {issuer.longest_life} s from now.')
         try:
             name = checked('The token\'s "sub"', issuer.prefix + claims["sub"] if claims["sub"] else "")
@@ -116,14 +119,31 @@ class Issuers:
         try:
             if len(token) > LONGEST_TOKEN:
                 raise jwt.DecodeError(f"It has over {LONGEST_TOKEN:,} characters")
-            issuer, secret = await self._find(jwt.decode(token, options={"verify_signature": False}).get("iss"))
-            key: Any = secret or issuer.public_key
-            if key is None:
-                key = (await asyncio.to_thread(_key_set(str(issuer.jwks_url)).get_signing_key_from_jwt, token)).key
-            checks: dict[str, Any] = {"options": {"require": ["exp", "sub"]}, "leeway": LEEWAY_SECONDS}
-            return issuer, jwt.decode(token, key, ["HS256"] if secret else _PUBLIC, audience=issuer.audience, **checks)
+            issuer, secret = await self._find(_named_issuer(token))
+            if key := secret or issuer.public_key:
+                return issuer, _known_claims(token, key, issuer.audience, shared=bool(secret))
+            found = await asyncio.to_thread(_key_set(str(issuer.jwks_url)).get_signing_key_from_jwt, token)
+            return issuer, _claims(token, found.key, issuer.audience, shared=False)
         except (jwt.PyJWTError, TypeError, ValueError) as error:
             raise Unauthenticated(f"The token is not valid: {error}.") from None
+
+
+@lru_cache(maxsize=_TOKENS_KEPT)
+def _named_issuer(token: str) -> object:
+    import jwt
+
+    return jwt.decode(token, options={"verify_signature": False}).get("iss")
+
+
+def _claims(token: str, key: Any, audience: str, *, shared: bool) -> dict[str, Any]:
+    import jwt
+
+    checks: dict[str, Any] = {"options": {"require": ["exp", "sub"]}, "leeway": LEEWAY_SECONDS}
+    return jwt.decode(token, key, ["HS256"] if shared else _PUBLIC, audience=audience, **checks)
+
+
+_known_claims = lru_cache(maxsize=_TOKENS_KEPT)(_claims)
+"""An open stream's token is checked every second. It may have expired since its claims were kept."""
 
 
 @lru_cache(maxsize=64)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from pilothouse.access.caller import ROLES, Caller, Forbidden, Permission, Unauthenticated
 from pilothouse.access.ledger import Ledger, checked, moment
 from pilothouse.errors import Conflict, NotFound, UsageError
+from pilothouse.storage.prepared import PreparedQuery
 from pilothouse.storage.tables.access import credentials, users
 
 MOST_ROLES = 50
@@ -32,10 +33,13 @@ class Users:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._store = ledger.store
+        named = sa.select(users).where(users.c.name == sa.bindparam("name"))
+        self._named = PreparedQuery(named, ledger.store.database.engine.dialect)
+        self._adding = ledger.store.database.insert(users).on_conflict_do_nothing().returning(users.c.name)
 
     async def find(self, name: str) -> User | None:
         async def look_up() -> User | None:
-            row = await self._store.read(lambda db: _row(db, name)) if name.isprintable() else None
+            row = await self._store.read(lambda db: self._named.first(db, name=name)) if name.isprintable() else None
             return row and _user(row)
 
         return await self._ledger.recall(("user", name), look_up)
@@ -58,14 +62,13 @@ class Users:
         def add(db: sa.Connection) -> Any:
             if not self.insert(db, name, given):
                 raise Conflict(f'There is already a user called "{name}".')
-            return _row(db, name)
+            return self._named.first(db, name=name)
 
         return _user(await self._ledger.change(caller, "user_added", {"user": name, "roles": given}, add))
 
     def insert(self, db: sa.Connection, name: str, roles: list[str], issuer: str = "") -> bool:
         row = {"name": name, "issuer": issuer, "roles": json.dumps(roles), "disabled": False, "created": time.time()}
-        adding = self._store.database.insert(users).values(row).on_conflict_do_nothing().returning(users.c.name)
-        return db.execute(adding).first() is not None
+        return db.execute(self._adding, row).first() is not None
 
     async def change(
         self, caller: Caller, name: str, *, roles: Iterable[str] | None = None, disabled: bool | None = None
@@ -77,7 +80,7 @@ class Users:
 
         def change(db: sa.Connection) -> Any:
             self._store.database.lock_table(db, users)
-            if (row := _row(db, checked("A user's name", name))) is None:
+            if (row := self._named.first(db, name=checked("A user's name", name))) is None:
                 raise NotFound(f'There is no user called "{name}".')
             if row.issuer and roles is not None:
                 raise UsageError(f'"{name}" has the roles that the tokens of "{row.issuer}" give.')
@@ -88,7 +91,7 @@ class Users:
                 raise Conflict(f'"{name}" is the last admin. Make another first.')
             if disabled:
                 db.execute(credentials.update().where(credentials.c.user == name).values(revoked=True))
-            return _row(db, name)
+            return self._named.first(db, name=name)
 
         return _user(await self._ledger.change(caller, "user_changed", {"user": name, **changes}, change))
 
@@ -101,7 +104,7 @@ class Users:
                 if not self.insert(db, name, roles, issuer):
                     theirs = (users.c.name == name, users.c.issuer == issuer)
                     db.execute(users.update().where(*theirs).values(roles=json.dumps(roles)))
-                return _row(db, name)
+                return self._named.first(db, name=name)
 
             user = _user(await self._store.write(note, flush=False))
             self._ledger.forget_one(("user", name))
@@ -145,10 +148,6 @@ def _roles(given: Iterable[str]) -> list[str]:
     return sorted({role.lower() if role.lower() in ROLES else role for role in names})
 
 
-def _row(db: sa.Connection, name: str) -> Any:
-    return db.execute(sa.select(users).where(users.c.name == name)).first()
-
-
 def _user(row: Any) -> User:
     roles = tuple(json.loads(row.roles))
-    return User(row.name, roles, row.disabled, row.issuer, row.subject is not None, moment(row.created))
+    return User(row.name, roles, bool(row.disabled), row.issuer, row.subject is not None, moment(row.created))

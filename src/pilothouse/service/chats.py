@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from pilothouse.access import Caller, Forbidden, Permission
 from pilothouse.access.ledger import moment
 from pilothouse.errors import Conflict, NotFound
-from pilothouse.storage.prepared import Prepared
+from pilothouse.storage.prepared import Prepared, PreparedQuery
 from pilothouse.storage.schema import events, runs, waits
 from pilothouse.storage.store import Store
 from pilothouse.storage.tables.service import chats
@@ -52,7 +52,6 @@ def preview(start: str | None) -> str:
 
 _FIRST_RUN = sa.select(runs.c.no).where(runs.c.conversation == chats.c.id).order_by(runs.c.no).limit(1)
 TITLED = sa.select(chats, start_of_input(_FIRST_RUN.correlate(chats).scalar_subquery()).label("start"))
-_BY_ID = sa.select(chats).where(chats.c.id == sa.bindparam("id"))
 
 
 def conversation_of(row: Any) -> Conversation:
@@ -88,6 +87,10 @@ def check_reach(caller: Caller, own: bool, staff: Permission | None, missing: st
 class Chats:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._plain, self._titled = (
+            PreparedQuery(query.where(chats.c.id == sa.bindparam("id")), store.database.engine.dialect)
+            for query in (sa.select(chats), TITLED)
+        )
         touch = store.database.insert(chats)
         self._touch = Prepared(
             touch.on_conflict_do_update(index_elements=["id"], set_={"updated": touch.excluded.updated}),
@@ -97,8 +100,8 @@ class Chats:
 
     async def find(self, caller: Caller, id: str, staff: Permission | None = None, *, titled: bool = False) -> Any:
         """The row of a conversation that is the caller's own, or anyone's if the caller has `staff`."""
-        query = TITLED.where(chats.c.id == sa.bindparam("id")) if titled else _BY_ID
-        row = await self._store.read(lambda db: db.execute(query, {"id": id}).first()) if id.isprintable() else None
+        query = self._titled if titled else self._plain
+        row = await self._store.read(lambda db: query.first(db, id=id)) if id.isprintable() else None
         missing = f"There is no conversation {id!r:.80}."
         if row is None:
             raise NotFound(missing)

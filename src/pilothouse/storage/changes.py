@@ -15,7 +15,7 @@ from sqlalchemy import Connection, bindparam
 from pilothouse.errors import Conflict, LeaseLost
 from pilothouse.storage.chain import Chain
 from pilothouse.storage.database import Database
-from pilothouse.storage.prepared import Prepared
+from pilothouse.storage.prepared import Prepared, PreparedQuery
 from pilothouse.storage.rows import ENDED, FORMAT, PARKED, Batch, Behind, Entry, Lease, Letter, Status
 from pilothouse.storage.schema import conversations, events, inbox, runs, texts, waits
 from pilothouse.storage.seals import report_forgery, seal_run
@@ -57,20 +57,34 @@ class Changes:
             database.insert(runs).on_conflict_do_nothing().returning(runs.c.no),
             column_keys=[column.name for column in runs.c if not column.primary_key],
         )
-        self._enter_conversation = (
+        self._first_ahead = PreparedQuery(_AHEAD, database.engine.dialect)
+        self._enter_conversation = prepare(
             database.insert(conversations)
             .on_conflict_do_update(index_elements=["id"], set_={"updated": bindparam("now")})
-            .returning(conversations.c.user)
+            .returning(conversations.c.user),
+            column_keys=["id", "user", "updated"],
         )
 
     def create(
-        self, db: Connection, run_id: str, runnable: str, conversation: str | None, user: str | None, new: list[Entry]
+        self,
+        db: Connection,
+        run_id: str,
+        runnable: str,
+        conversation: str | None,
+        user: str | None,
+        new: list[Entry],
+        *,
+        ending: bool = False,
     ) -> Lease | int | None:
-        """Add a run, leased to us if its turn has come, else queued. None if the id is taken."""
+        """Add a run, leased to us if its turn has come, else queued. None if the id is taken.
+
+        `ending` says that this transaction releases it too, so no scheduler has a say.
+        """
         now, link = new[0].at, b""
         for entry in new:
             link = entry.link = self._chain.link(link, run_id, entry)
-        free = self.leases_new_runs and (conversation is None or self._ahead(db, conversation, 0, float("inf")) is None)
+        ours = self.leases_new_runs or ending
+        free = ours and (conversation is None or self._ahead(db, conversation, 0, float("inf")) is None)
         row: dict[str, Any] = {"id": run_id, "runnable": runnable, "conversation": conversation, "user": user}
         row |= {"created": now, "updated": now, "queued": now, "seq": len(new), "mail": 0, "epoch": 0}
         row["cancelled"] = False
@@ -85,7 +99,8 @@ class Changes:
     def enter(self, db: Connection, conversation: str, user: str | None) -> None:
         """Lock a conversation for this transaction. It belongs to the user who began it."""
         now = time.time()
-        if db.scalar(self._enter_conversation, {"id": conversation, "user": user, "updated": now, "now": now}) != user:
+        [(owner,)] = self._enter_conversation.run(db, {"id": conversation, "user": user, "updated": now, "now": now})
+        if owner != user:
             raise Conflict(f'The conversation "{conversation}" belongs to another user. Begin a new one.')
 
     def claim(self, db: Connection, no: int, *, parked_too: bool) -> Lease | Behind | None:
@@ -115,7 +130,8 @@ class Changes:
 
     def _ahead(self, db: Connection, conversation: str, no: int, since: float) -> int | None:
         """The run just before this one in its conversation's queue, or else the one that is running."""
-        return db.scalar(_AHEAD, {"conversation": conversation, "run": no, "since": since})  # type: ignore[no-any-return]
+        ahead = self._first_ahead.first(db, conversation=conversation, run=no, since=since)
+        return None if ahead is None else int(ahead.no)
 
     def append(self, db: Connection, lease: Lease, batch: Batch) -> bool:
         """Add a batch if the lease still holds. True if the run has been told to cancel."""

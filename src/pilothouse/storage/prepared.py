@@ -1,5 +1,6 @@
 """The few statements that every step needs, compiled once and run on the driver's own cursor."""
 
+from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
@@ -19,6 +20,8 @@ class Prepared:
         compiled: Any = statement.compile(dialect=dialect, **options)
         self._sql, names = str(compiled), compiled.positiontup if compiled.positional else ()
         self._arrange: Callable[[Values], Any] = itemgetter(*names) if names else dict
+        if len(names) == 1:  # of one name, `itemgetter` gives no tuple
+            self._arrange = lambda values: (values[names[0]],)
 
     def run(self, db: sa.Connection, values: Values) -> list[Any]:
         """The rows that the statement returns."""
@@ -28,3 +31,18 @@ class Prepared:
 
     def run_many(self, db: sa.Connection, rows: Sequence[Values]) -> None:
         db.connection.cursor().executemany(self._sql, list(map(self._arrange, rows)))
+
+
+class PreparedQuery(Prepared):
+    """Its rows have their columns' names, and it keeps the values that are written in it, such as its limit."""
+
+    def __init__(self, query: sa.Select[Any], dialect: sa.Dialect) -> None:
+        super().__init__(query, dialect)
+        self._written = dict(query.compile(dialect=dialect).params)
+        self._row = namedtuple("Row", query.selected_columns.keys())._make  # type: ignore[misc]
+
+    def run(self, db: sa.Connection, values: Values) -> list[Any]:
+        return list(map(self._row, super().run(db, {**self._written, **values})))
+
+    def first(self, db: sa.Connection, **values: Any) -> Any:
+        return next(iter(self.run(db, values)), None)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam
 
 from pilothouse.storage.changes import is_attended
 from pilothouse.storage.database import Database
-from pilothouse.storage.prepared import Prepared
+from pilothouse.storage.prepared import Prepared, PreparedQuery
 from pilothouse.storage.rows import FORMAT, Entry, Letter, RunRow, Status, WaitRow
 from pilothouse.storage.schema import events, inbox, runs, texts, waits
 
@@ -52,17 +52,20 @@ class Queries:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._entries = Prepared(_ENTRIES, database.engine.dialect)
+        self._by_id, self._earlier, self._question = (
+            PreparedQuery(query, database.engine.dialect) for query in (_BY_ID, _EARLIER, _QUESTION)
+        )
 
     def _run(self, db: Connection, row: Any) -> RunRow:
         facts = (row.no, row.id, row.runnable, row.conversation, row.user, row.status, row.created, row.updated)
-        return RunRow(*facts, row.seq, row.cancelled, row.owner, is_attended(self._database, db, row))
+        return RunRow(*facts, row.seq, bool(row.cancelled), row.owner, is_attended(self._database, db, row))
 
     def run(self, db: Connection, no: int) -> RunRow:
         return self._run(db, db.execute(_BY_NUMBER, {"no": no}).one())
 
     def find(self, db: Connection, run_id: str) -> RunRow | None:
         """The run with this id, or the run whose question a message with this id answered."""
-        row = db.execute(_BY_ID, {"id": run_id}).first()
+        row = self._by_id.first(db, id=run_id)
         return None if row is None else self._run(db, row)
 
     def runs(
@@ -105,7 +108,7 @@ class Queries:
 
     def earlier(self, db: Connection, conversation: str, before: int) -> Sequence[tuple[int, str, int, float]]:
         """The number, id, length and latest time of each earlier run in a conversation."""
-        return db.execute(_EARLIER, {"conversation": conversation, "before": before}).all()
+        return self._earlier.run(db, {"conversation": conversation, "before": before})
 
     def text(self, db: Connection, digest: str) -> str:
         return str(db.execute(sa.select(texts.c.body).where(texts.c.digest == digest)).scalar_one())
@@ -134,12 +137,13 @@ class Queries:
 
     def question(self, db: Connection, conversation: str) -> WaitRow | None:
         """The open question that a conversation's next message may answer."""
-        return next(iter(self._waits(db, _QUESTION, conversation=conversation)), None)
+        row = self._question.first(db, conversation=conversation)
+        return None if row is None else self._wait(db, row)
 
-    def _waits(self, db: Connection, query: sa.Select[Any], **values: str) -> list[WaitRow]:
-        found = []
-        for row in db.execute(query, values).all():
-            alive = row.open and row.worker is not None and self._database.is_alive(db, row.worker)
-            entry = Entry(row.e_seq, row.e_kind, row.e_path, row.e_at, row.e_body)
-            found.append(WaitRow(row.wait, self._run(db, row), entry, row.open, row.worker, alive))
-        return found
+    def _waits(self, db: Connection, query: sa.Select[Any]) -> list[WaitRow]:
+        return [self._wait(db, row) for row in db.execute(query).all()]
+
+    def _wait(self, db: Connection, row: Any) -> WaitRow:
+        alive = bool(row.open) and row.worker is not None and self._database.is_alive(db, row.worker)
+        entry = Entry(row.e_seq, row.e_kind, row.e_path, row.e_at, row.e_body)
+        return WaitRow(row.wait, self._run(db, row), entry, bool(row.open), row.worker, alive)
