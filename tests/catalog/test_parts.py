@@ -11,6 +11,7 @@ import jsonschema_rs
 import pytest
 
 from pilothouse import plugins
+from pilothouse.catalog import InvalidConfig
 from pilothouse.catalog.reading import draft_of, read_file
 from pilothouse.service.templates import template_folder
 from tests.catalog.site import ADMIN, BASIC, BUILDER
@@ -189,3 +190,12 @@ async def test_the_manuals_examples_make_one_valid_configuration(site, folder, m
     (folder / "orders.json").write_text('{"openapi": "3.0.0", "paths": {"/a": {"get": {}}}}')
     assert await site.catalog.check(document, ADMIN) == []
     jsonschema_rs.validate(json.loads(PUBLISHED.read_bytes()), document)
+
+
+async def test_an_agents_tool_search_can_be_tuned(site):
+    await site.apply(BASIC)
+    await site.change("agents", "support", tool_search={"above": 1, "k": 1, "most": 1, "embedder": "none"})
+    await site.ask("What is my balance?")
+    assert {"balance", "pay", "slow"} & {*site.offered} == {"balance"}
+    with pytest.raises(InvalidConfig, match="k <= most"):
+        await site.change("agents", "support", tool_search={"k": 30})

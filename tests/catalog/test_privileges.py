@@ -40,6 +40,20 @@ async def test_a_builder_cannot_reach_the_host(site, folder, section, item):
     assert ((await site.catalog.current()).number, list(folder.glob("*.ran"))) == (1, [])
 
 
+async def test_a_builders_public_address_must_prove_its_name_by_tls(site, monkeypatch):
+    monkeypatch.setattr("pilothouse.catalog.privileges._is_public", lambda host, port: True)
+    await site.put("toolsets", "crm", {"kind": "mcp", "url": "https://crm.example/mcp"}, BUILDER)
+    with pytest.raises(Forbidden, match="without https"):
+        await site.change("toolsets", "crm", BUILDER, url="http://crm.example/mcp")
+
+
+async def test_a_builder_cannot_turn_an_admins_file_into_commands(site, folder):
+    (folder / "both.json").write_text('{"openapi": "3.0.0", "paths": {"/a": {"get": {}}}, "mcpServers": {}}')
+    await site.put("toolsets", "api", {"kind": "openapi", "path": "both.json", "base_url": site.server.url})
+    with pytest.raises(Forbidden, match="starts a process"):
+        await site.put("toolsets", "api", {"kind": "mcp_file", "path": "both.json"}, BUILDER)
+
+
 async def test_a_builder_works_with_what_an_admin_has_added(site):
     await site.apply(BASIC)
     await site.change("agents", "support", BUILDER, instructions="Mine ${HOME}")

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tests.server.shop import INSTRUCTIONS, ledger
+from tests.server.shop import INSTRUCTIONS, ROOT, ledger
 
 
 async def test_a_change_is_checked_versioned_and_can_be_rolled_back(shop):
@@ -80,3 +80,14 @@ async def test_a_secret_is_never_returned_and_its_change_is_audited(shop):
     assert run["id"] in trail
     assert value not in str([run, acts, trail, await shop.admin.get("/v1/secrets")])
     assert (await shop.auditor.post("/v1/audit/verify", {}))["findings"] == []
+
+
+async def test_a_builders_fork_cannot_write_as_its_user_unapproved(shop):
+    run = await shop.ann.say("hello")
+    fork = await shop.builder.post(f"/v1/runs/{run['id']}/fork", {"input": 'order {"item": "gold"}'})
+    assert ([wait["kind"] for wait in fork["waits"]], ledger(shop.folder)) == (["approval"], [])
+    await shop.approver.post(f"/v1/waits/{fork['waits'][0]['id']}/decision", {"decision": "approve"})
+    assert ledger(shop.folder) == ["order ann gold"]
+    [*_, last] = await shop.platform.runs.model_inputs(ROOT, fork["id"])
+    again = await shop.builder.post(f"/v1/runs/{fork['id']}/fork", {"at": last.path})
+    assert (again["status"], ledger(shop.folder)) == ("done", ["order ann gold"])

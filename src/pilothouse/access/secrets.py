@@ -1,7 +1,9 @@
 """Secrets that the configuration names: encrypted in the database, or else in the environment."""
 
+import asyncio
 import re
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,6 +15,7 @@ from pilothouse.errors import NotFound, UsageError
 from pilothouse.kernel.values import clean
 from pilothouse.models.keys import configured
 from pilothouse.secrets import Secret
+from pilothouse.storage.store import Store
 from pilothouse.storage.tables.access import secrets
 from pilothouse.storage.vault import Vault
 
@@ -58,10 +61,15 @@ class Secrets:
 
     async def resolve(self, name: str) -> Secret | None:
         """The stored secret of that name, or else the variable. It is for building parts, and for no caller to see."""
-        query = sa.select(secrets.c.sealed).where(secrets.c.name == _checked(name))
-        sealed = await self._store.read(lambda db: db.scalar(query))
-        value = self._vault.open(sealed) if sealed else configured(name)
-        return None if value is None else Secret(value)
+        stored = await asyncio.to_thread(stored_secrets, self._store, [_checked(name)])
+        return stored.get(name) or (Secret(value) if (value := configured(name)) else None)
+
+
+def stored_secrets(store: Store, names: Collection[str]) -> dict[str, Secret]:
+    """Those of these that are stored. It blocks. It is for building parts, and for no caller to see."""
+    query = sa.select(secrets).where(secrets.c.name.in_(names))
+    rows = store.read_now(lambda db: db.execute(query).all()) if names else ()
+    return {row.name: Secret(Vault(store).open(row.sealed)) for row in rows}
 
 
 def _checked(name: str) -> str:

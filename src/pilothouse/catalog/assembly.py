@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pilothouse.access.secrets import stored_secrets
 from pilothouse.agents.flow import Flow
 from pilothouse.catalog.assistants import AssistantSpec, abilities
 from pilothouse.catalog.building import Builder, Item, Site
@@ -15,9 +16,11 @@ from pilothouse.catalog.policy import NO_TOOLSETS, Reach
 from pilothouse.catalog.privileges import Privileges
 from pilothouse.catalog.reading import read_file
 from pilothouse.catalog.scenes import SceneTree, is_within
+from pilothouse.catalog.variables import names_in
 from pilothouse.errors import NotFound, UsageError, suggest
 from pilothouse.kernel.facts import Accepted
 from pilothouse.models import Model
+from pilothouse.storage.store import Store
 from pilothouse.tools import Toolset
 
 if TYPE_CHECKING:
@@ -164,8 +167,10 @@ class Assembly:
         return Research(DEEP_SEARCH, model=model, sources=map(self.knowledge, bases))
 
 
-def assemble_file(path: Path, code: Code) -> Assembly:
-    """A file by itself, with no database: its variables come from the environment and .env alone."""
-    assembly = Assembly(None, read_file(path), Site(code, lineage := Lineage()))
+def assemble_file(path: Path, code: Code, store: Store | None = None) -> Assembly:
+    """A file as it stands. Without a `store`, its variables come from the environment and .env alone."""
+    draft = read_file(path)
+    secrets = stored_secrets(store, names_in(draft.document)) if store else {}
+    assembly = Assembly(None, draft, Site(code, lineage := Lineage(), secrets=secrets))
     lineage.advance(assembly)
     return assembly

@@ -14,6 +14,7 @@ from pilothouse.agents.flow import Flow
 from pilothouse.catalog import variables
 from pilothouse.catalog.assistants import AssistantSpec, ProjectSpec
 from pilothouse.catalog.code import Code
+from pilothouse.catalog.contents import toolsets_in
 from pilothouse.catalog.documents import Draft, Problem, Where, items_of
 from pilothouse.catalog.parts import Part, chosen, part_for, refusal
 from pilothouse.catalog.policy import Policy
@@ -216,6 +217,7 @@ class Builder:
             Policy, flow, lambda: Policy.of(flow, self.site.lineage, uses.toolsets, uses.tools)
         )
         if given.get("kind") == "python":
+            self.connections |= toolsets_in([flow])
             self.owners |= {it.name: ("toolsets", "") for it in flow.all_tools() if it.name != "ask_user"}
         if (matcher := getattr(flow, "matcher", None)) is not None:
             lessons = [(it.name, it.examples, it.keywords, it.patterns) for it in values.get("intents", ())]

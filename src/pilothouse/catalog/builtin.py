@@ -6,6 +6,7 @@ from typing import Any
 
 from pilothouse import plugins
 from pilothouse.catalog.privileges import model_needs_host
+from pilothouse.catalog.toolsets import ToolSearching, with_tool_search
 from pilothouse.models.presets import presets
 
 _PARTS = {
@@ -83,8 +84,9 @@ class Traits:
     host: str | Callable[[Mapping[str, Any]], str] = ""  # why it needs CONFIGURE_HOST
     sealed: bool = False  # its tools' switches decide what it may do to the host
     hidden: tuple[str, ...] = ()
-    types: Mapping[str, Any] = field(default_factory=dict)  # in place of the annotated ones
+    types: Mapping[str, Any] = field(default_factory=dict)  # replace or add to the annotated ones
     defaults: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda settings: {}
+    arguments: Callable[[dict[str, Any]], dict[str, Any]] = dict  # from settings to the constructor
     short: str = ""  # the setting that a lone text stands for
 
 
@@ -103,13 +105,14 @@ def _mcp_needs_host(settings: Mapping[str, Any]) -> str:
 
 TRAITS = {
     "Model": Traits(model_needs_host, defaults=_no_default_key, short="name"),
-    "Agent": Traits(types={"output": type | None}),
+    "Agent": Traits(types={"output": type | None, "tool_search": ToolSearching}, arguments=with_tool_search),
     "python_tools": Traits("imports Python", short="module"),
     "MCPServer": Traits(
         _mcp_needs_host,
         types={"command": str, "args": list[str]},
         defaults=lambda settings: {"cwd": "."} if settings.get("command") and not settings.get("cwd") else {},
     ),
+    "MCPFile": Traits(_PROCESS),
     "Browser": Traits(_PROCESS, sealed=True),
     "file_tools": Traits(sealed=True),
     "terminal_tool": Traits(_PROCESS, sealed=True, defaults=lambda it: {} if it.get("folder") else {"folder": "."}),

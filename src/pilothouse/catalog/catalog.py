@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pilothouse.access import Access, Caller, Permission
+from pilothouse.access.secrets import stored_secrets
 from pilothouse.catalog import variables
 from pilothouse.catalog.assembly import Assembly
 from pilothouse.catalog.building import Site
@@ -25,7 +26,7 @@ from pilothouse.catalog.documents import (
 )
 from pilothouse.catalog.lineage import Entry, Lineage
 from pilothouse.catalog.privileges import NeedsHost
-from pilothouse.catalog.reading import Given, as_yaml, draft_of, read_file
+from pilothouse.catalog.reading import Given, as_yaml, draft_of, file_to_apply
 from pilothouse.catalog.schema import Description, PartInfo, Schema, describe
 from pilothouse.catalog.versions import Version, Versions, outdated
 from pilothouse.errors import Conflict, NotFound, UsageError, suggest
@@ -89,15 +90,12 @@ class Catalog:
             log.warning("Version %s of the configuration: %s", version.number, problem)
 
     async def _build(self, number: int, draft: Draft, standing: Collection[str] | None = None) -> Assembly:
-        stored, secrets = self._access.secrets, {}
-        if names := variables.names_in(draft.document):
-            wanted = [it.name for it in await stored.all(_ITSELF) if it.name in names]
-            secrets = {name: secret for name in wanted if (secret := await stored.resolve(name))}
-        site = Site(self.code, self._lineage, self._runtime, secrets, self._lineage.made())
+        earlier = self._lineage.made()
 
         def build() -> Assembly:
             self.problems = self.code.load_plugins()
-            return Assembly(number, draft, site, standing)
+            secrets = stored_secrets(self._access.ledger.store, variables.names_in(draft.document))
+            return Assembly(number, draft, Site(self.code, self._lineage, self._runtime, secrets, earlier), standing)
 
         return await asyncio.to_thread(build)
 
@@ -163,15 +161,16 @@ class Catalog:
 
         An item that has changed in both is a `Conflict`. With `force`, the file replaces everything.
         """
-        if not (file := await asyncio.to_thread(read_file, path)).document and not force:
-            raise InvalidConfig(
-                [Problem("", "It is empty. To remove the whole configuration, add --force.", str(path))]
-            )
+        file = await asyncio.to_thread(file_to_apply, path, force=force)
         return await self.sync(file, force=force, by=by, note=note)
 
-    async def sync(self, given: Given, *, force: bool = False, by: str = "", note: str = "") -> Version:
-        """`sync_file`, for what stands in a file's place."""
-        file, caller = draft_of(given), Caller.local(by or os_user() or "operator")
+    async def sync(
+        self, given: Given, *, force: bool = False, by: str = "", note: str = "", caller: Caller | None = None
+    ) -> Version:
+        """`sync_file`, for what stands in a file's place. A `caller` is held to their own permissions."""
+        caller = caller or Caller.local(by or os_user() or "operator")
+        caller.require(Permission.CONFIGURE)
+        file = await asyncio.to_thread(draft_of, given)
         while True:
             await self._refresh(now=True)
             current, before = await self.current(), await self._versions.last_file()

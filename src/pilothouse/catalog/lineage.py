@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 from pilothouse.agents.flow import Flow
-from pilothouse.catalog.policy import Bounds, Switches
-from pilothouse.kernel.failures import log
+from pilothouse.catalog.contents import close_all
+from pilothouse.catalog.policy import Bounds, OnBehalf, Switches
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.values import decode
 from pilothouse.kernel.worker import Worker
@@ -76,17 +76,11 @@ class Lineage:
             del self._users[assembly]
             if unused := self._open.difference(*(it.connections for it in self._users)):
                 self._open -= unused
-                self._closing.add(task := asyncio.create_task(_close(unused)))
+                self._closing.add(task := asyncio.create_task(close_all(unused)))
                 task.add_done_callback(self._closing.discard)
 
     async def close(self) -> None:
-        await asyncio.gather(_close(self._open), *self._closing)
-
-
-async def _close(toolsets: Iterable[Toolset]) -> None:
-    for failure in await asyncio.gather(*(it.close() for it in toolsets), return_exceptions=True):
-        if failure:
-            log.warning("A toolset did not close: %s", failure)
+        await asyncio.gather(close_all(self._open), *self._closing)
 
 
 class Entry(Flow):
@@ -122,6 +116,9 @@ class Entry(Flow):
 
     def _oversee(self, scope: Scope) -> None:
         scope.use(*self._bounds)
+        forked = scope.record.forked
+        if forked and forked.by != scope.record.accepted.user and self._assembly.number is not None:
+            scope.use(OnBehalf(forked.by))
         if (name := self.labels.get("assistant")) and getattr(
             self._assembly.lineage.latest.assistants.get(name), "mask", True
         ):

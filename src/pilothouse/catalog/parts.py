@@ -128,7 +128,7 @@ class Part:
         for name in [name for name in values if self._own[name].spread]:
             spread = given if isinstance(given := named.pop(name), list) else [given]
         try:
-            return self.maker(*spread, **named)
+            return self.maker(*spread, **self.traits.arguments(named))
         except PilothouseError as error:
             raise UsageError(str(error)) from error
         except Exception as error:

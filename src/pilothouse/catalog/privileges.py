@@ -40,14 +40,21 @@ class Privileges:
 
 
 def private_address(settings: Any, allow: Sequence[str]) -> str:
-    """Why the addresses among these settings need the host, or "" if they are public or allowed."""
+    """Why the addresses among these settings need the host, or "" if they are allowed, or public and use TLS.
+
+    A name's owner can later point it at a private host. That host has no certificate for it, so it is sent nothing.
+    """
     for typed in _addresses(settings):
         try:
             url = URL(typed.strip() if "://" in typed else f"https://{typed.strip()}")
             host, port = url.raw_host or "", url.port or 443
         except ValueError:
             return "has an address that cannot be checked"
-        if not Hosts("allow", allow).cover(host, port) and not _is_public(host, port):
+        if Hosts("allow", allow).cover(host, port):
+            continue
+        if url.scheme not in ("https", "wss"):
+            return f"reaches {host:.100} without https, and that is not in project.allow"
+        if not _is_public(host, port):
             return f"reaches {host:.100}, which is not a public address, nor in project.allow"
     return ""
 

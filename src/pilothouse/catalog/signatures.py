@@ -33,7 +33,8 @@ def summary(maker: Any) -> str:
 
 def settings_of(maker: Callable[..., Any], retyped: Mapping[str, Any]) -> Iterator[Setting]:
     described, namespace = _descriptions(maker), _namespace(maker)
-    for name, parameter in inspect.signature(maker).parameters.items():
+    parameters = inspect.signature(maker).parameters
+    for name, parameter in parameters.items():
         hint = _evaluated(retyped.get(name, parameter.annotation), namespace)
         if parameter.kind is parameter.VAR_POSITIONAL:
             yield Setting(name, list[hint] | hint, description=described(name), spread=True)  # type: ignore[valid-type]
@@ -42,6 +43,9 @@ def settings_of(maker: Callable[..., Any], retyped: Mapping[str, Any]) -> Iterat
         elif get_origin(hint) is Unpack:
             for option, kind in get_type_hints(get_args(hint)[0]).items():
                 yield Setting(option, kind, description=described(option))
+    yield from (
+        Setting(name, hint, description=summary(hint)) for name, hint in retyped.items() if name not in parameters
+    )
 
 
 def _namespace(maker: Any) -> dict[str, Any]:

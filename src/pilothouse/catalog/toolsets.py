@@ -1,19 +1,23 @@
-"""The kinds of toolset and agent that exist only in a configuration."""
+"""The kinds of toolset and agent, and the settings, that exist only in a configuration."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pilothouse.agents.flow import Flow
+from pilothouse.agents.narrowing.search import CACHED, ToolSearch
 from pilothouse.errors import PilothouseError, UsageError
 from pilothouse.kernel.scope import Scope
 from pilothouse.tools import Tool, Toolset
+from pilothouse.tools.lineup import Lineup
 
 if TYPE_CHECKING:
     from pilothouse.knowledge import KnowledgeBase
+    from pilothouse.search.embedders import Embedder
 
 
 def python_tools(name: str, module: ModuleType) -> Toolset:
@@ -38,6 +42,27 @@ def python_agent(name: str, object: Callable[..., Any]) -> Flow:
     flow = copy(object)
     flow.name = name
     return flow
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSearching:
+    """How it narrows its tools down to those that fit a request.
+
+    It searches once it has more than `above` tools. It offers the best `k`, and at most `most` as a conversation goes
+    on. An `embedder` of "none" searches by keywords alone.
+    """
+
+    embedder: "Embedder | str" = CACHED
+    k: int = 10
+    most: int = 20
+    above: int = 20
+
+
+def with_tool_search(settings: dict[str, Any]) -> dict[str, Any]:
+    """An agent's arguments, with its `tool_search` setting put around its tools."""
+    if how := settings.pop("tool_search", None):
+        settings["tools"] = ToolSearch(Lineup(f'Agent "{settings["name"]}"', settings.get("tools", ())), **vars(how))
+    return settings
 
 
 class MCPFile(Toolset):

@@ -71,7 +71,7 @@ async def subject_in(platform: Platform, source: Source, name: str | None, versi
         if source.model or source.base_url:
             raise UsageError("A stored version has its own models. Leave out --version, or --model and --base-url.")
         return _stored(await platform.catalog.assembly(version), name)
-    project = assemble(source, home_path())
+    project = assemble(source, home_path(), store=platform.core.store)
     if project.roles is not None:
         platform.runtime.roles = project.roles
     chosen = project.choose(name)

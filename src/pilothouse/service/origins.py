@@ -22,6 +22,7 @@ from pilothouse.models.keys import configured
 from pilothouse.models.presets import presets
 from pilothouse.service.project import Project, load_project
 from pilothouse.service.tools import CALLER, Target, caller_in, with_caller
+from pilothouse.storage.store import Store
 
 
 @dataclass(frozen=True)
@@ -75,15 +76,15 @@ def _keyed(project: Project) -> Iterator[tuple[str, Agent]]:
         seen[agent.name] += 1
 
 
-def assemble(source: Source, home: Path, origin: Origin | None = None) -> Project:
+def assemble(source: Source, home: Path, origin: Origin | None = None, store: Store | None = None) -> Project:
     """The project as `source` says; where it says nothing, as `origin` had it."""
     target = origin.tools if origin else source.tools
     if target and target.file:
         return with_caller(None, target)
     if origin:
-        project = load_project(source.project or Path(origin.project), Path(origin.home))
+        project = load_project(source.project or Path(origin.project), Path(origin.home), store)
     else:
-        project = load_project(source.project, home)
+        project = load_project(source.project, home, store)
     for key, agent in _keyed(project):
         began = origin.model_of(key, project) if origin else None
         if began and (began.name, began.base_url) != ((now := ModelChoice.of(agent.model)).name, now.base_url):

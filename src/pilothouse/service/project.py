@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pilothouse.agents import Agent
 from pilothouse.agents.flow import Flow
 from pilothouse.catalog.code import Code
+from pilothouse.catalog.contents import close_all, toolsets_in
 from pilothouse.catalog.documents import FILE, InvalidConfig
 from pilothouse.errors import NotFound, UsageError, suggest
 from pilothouse.kernel.facts import Accepted
@@ -26,6 +27,7 @@ from pilothouse.tools import Tool
 
 if TYPE_CHECKING:
     from pilothouse.catalog import Assembly, Catalog, Version
+    from pilothouse.storage.store import Store
 
 ENTRY = "agent.py"
 _MODULE = "pilothouse_project"  # not the file's own name, which may be that of a library
@@ -63,6 +65,13 @@ class Project:
             inner = {it for name in assembly.names("agents") for it in assembly.used_by(name)[1:]}
             return [self.runnables[name] for name in assembly.names("agents") if ("agents", name) not in inner]
         return [*_outermost(self.runnables.values())] or [*self.runnables.values()]
+
+    async def close(self) -> None:
+        """Release its toolsets' connections and processes."""
+        if self.assembly:
+            await self.assembly.lineage.close()
+        else:
+            await close_all(toolsets_in(self.runnables.values()))
 
     def resume(self, accepted: Accepted) -> Runnable:
         """What serves a stored run."""
@@ -110,20 +119,22 @@ def project_file(path: Path | None) -> Path:
     return file.resolve()
 
 
-def load_project(path: Path | None, home: Path) -> Project:
-    """Read the project's file. While it loads, `pilothouse.home.home()` is `home`."""
+def load_project(path: Path | None, home: Path, store: "Store | None" = None) -> Project:
+    """Read its file, with the secrets in `store`. While it loads, `pilothouse.home.home()` is `home`."""
     file = project_file(path)
     code = Code(file.parent)
     with _at_home(home):
         for problem in code.load_plugins():
             log.warning("%s", problem.message)
-        return _from_yaml(file, code) if file.suffix in _YAML else _from_module(file, code.execute(file, _MODULE))
+        return (
+            _from_yaml(file, code, store) if file.suffix in _YAML else _from_module(file, code.execute(file, _MODULE))
+        )
 
 
-def _from_yaml(file: Path, code: Code) -> Project:
+def _from_yaml(file: Path, code: Code, store: "Store | None") -> Project:
     from pilothouse.catalog.assembly import assemble_file
 
-    assembly = assemble_file(file, code)
+    assembly = assemble_file(file, code, store)
     if assembly.problems:
         raise InvalidConfig(assembly.problems)
     if not assembly.names("agents"):

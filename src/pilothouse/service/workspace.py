@@ -118,13 +118,12 @@ class Workspace:
     async def close(self) -> None:
         await self.published.close()
         for _, project in self._loaded:
-            if project.assembly:
-                await project.assembly.lineage.close()
+            await project.close()
 
     @cached_property
     def project(self) -> Project:
         """The project that new runs come from."""
-        project = assemble(self._source, home_path())
+        project = assemble(self._source, home_path(), store=self._store)
         self._loaded.append((Origin.of(project, home_path()), project))
         return project
 
@@ -325,7 +324,7 @@ class Workspace:
         if origin is None:
             return self.project
         if not any(origin == known for known, _ in self._loaded):
-            self._loaded.append((origin, assemble(self._source, home_path(), origin)))
+            self._loaded.append((origin, assemble(self._source, home_path(), origin, self._store)))
         return next(project for known, project in self._loaded if origin == known)
 
     async def _during(self, work: Coroutine[Any, Any, Run], run_id: str, after: int) -> AsyncIterator[Event]:
