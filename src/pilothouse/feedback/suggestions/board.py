@@ -41,8 +41,7 @@ class Suggestions:
         store, asked = await self._store(), await rated_questions(self._runtime)
         public = await public_documents(store, frozenset().union(*(it.documents for it in asked)))
         general = [it if it.documents <= public else replace(it, answer="") for it in asked]
-        decided = await store.read(partial(_read, ~_OPEN))
-        settled = [it for it in decided if it.kind in ("intent", "faq")]
+        settled = await store.read(partial(_read, ~_OPEN))
         found = [*await proposals.answers(general, intents, settled, self._embedder), *proposals.tool_examples(asked)]
         await store.write(partial(_replace_open, store, found))
         return await self.all()

@@ -9,6 +9,7 @@ from math import sqrt
 import numpy as np
 
 from pilothouse.feedback.suggestions.evidence import Asked
+from pilothouse.kernel.values import digest
 from pilothouse.search.embedders import Vectors
 from pilothouse.search.intents_wording import bare, content, folded, words
 
@@ -28,6 +29,10 @@ def wording_of(text: str) -> str:
     return bare(folded(text))
 
 
+def mark_of(answer: str) -> str:
+    return digest(wording_of(answer))
+
+
 @dataclass(eq=False)
 class Cluster:
     """`intent` names the one that gives this answer already, if one does, and `examples` are its own."""
@@ -35,6 +40,7 @@ class Cluster:
     answer: str
     intent: str = ""
     examples: Sequence[str] = ()
+    wordings: Sequence[str] = ()  # the marks of other answers that are known to be the same
     asked: list[Asked] = field(default_factory=list)
 
     @property
@@ -54,11 +60,11 @@ class Cluster:
 
 def cluster(asked: Sequence[Asked], known: Sequence[Cluster], vectors: Known) -> list[Cluster]:
     """Each joins a larger one that it is like itself, or a `known` one; never one that it is only linked to."""
-    same = {wording_of(it.answer): it for it in known}
+    same = {mark: it for it in known for mark in (mark_of(it.answer), *it.wordings)}
     for one in asked:
-        same.setdefault(wording_of(one.answer), Cluster(one.answer)).asked.append(one)
+        same.setdefault(mark_of(one.answer), Cluster(one.answer)).asked.append(one)
     leaders = defaultdict[tuple[frozenset[str], bool], _Leaders](lambda: _Leaders(vectors))
-    for group in sorted(same.values(), key=lambda it: (not it.intent, -len(it.asked))):
+    for group in sorted(dict.fromkeys(same.values()), key=lambda it: (not it.intent, -len(it.asked))):
         leaders[frozenset(_FACTS.findall(folded(group.answer))), group.answer in vectors].take(group)
     return [one for some in leaders.values() for one in some.clusters]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from pilothouse.feedback.suggestions.clusters import Cluster, Known, Nearness, cluster, wording_of
+from pilothouse.feedback.suggestions.clusters import Cluster, Known, Nearness, cluster, mark_of, wording_of
 from pilothouse.feedback.suggestions.evidence import Asked
 from pilothouse.feedback.suggestions.suggestion import Kind, Suggestion
 from pilothouse.kernel.values import digest, encode
@@ -44,23 +44,34 @@ class Proposal(NamedTuple):
 async def answers(
     asked: Sequence[Asked], intents: Sequence[KnownIntent], settled: Sequence[Suggestion], embedder: Embedder
 ) -> list[Proposal]:
-    """`settled` are the earlier suggestions of an answer. None is made twice."""
+    """`settled` are the suggestions that have been decided. No answer is proposed twice."""
     places, found = defaultdict(list), list[Proposal]()
     for one in asked:
         places[one.assistant, one.scene].append(one)
     taken = {intent.name for intent in intents}
     for place, there in places.items():
         own = {it.name: it for it in intents if (it.assistant, it.scene) == place}
-        given = [(it.answer, it.name if it.state == "accepted" else it.id) for it in settled if it.place == place]
-        given += [(reply, name) for name, it in own.items() for reply in it.replies]
-        known = [
-            Cluster(text, name, own[name].examples[:_EXAMPLES_COMPARED] if name in own else ()) for text, name in given
-        ]
+        known = list(_known(own, [it for it in settled if it.place == place]))
         texts = [text for it in there for text in (it.question, it.answer) if text]
         texts += [text for it in known for text in (it.answer, *it.examples)]
         vectors = {text: it for text, it in zip(texts, await embedder.passages(texts), strict=True) if it is not None}
         found += await asyncio.to_thread(list, _answers_in(there, known, vectors, own, taken))
     return found
+
+
+def _known(own: dict[str, KnownIntent], settled: Sequence[Suggestion]) -> Iterator[Cluster]:
+    for one in settled:
+        name = one.name if one.state == "accepted" else one.id
+        if one.kind in ("intent", "faq"):
+            yield Cluster(one.answer, name, _spread(own[name].examples) if name in own else (), one.wordings)
+    for name, intent in own.items():
+        wordings = [mark for it in settled if (it.name, it.state) == (name, "accepted") for mark in it.wordings]
+        yield from (Cluster(reply, name, _spread(intent.examples), wordings) for reply in intent.replies)
+
+
+def _spread(examples: Sequence[str]) -> Sequence[str]:
+    """Some from every part of the list, since it begins with the most typical."""
+    return examples[:: len(examples) // _EXAMPLES_COMPARED + 1]
 
 
 def _answers_in(
@@ -120,6 +131,7 @@ def _proposal(
         examples=examples,
         unrelated=others,
         runs=[it.run for it in asked[:_RUNS_SHOWN]],
+        wordings=[*dict.fromkeys(mark_of(it.answer) for it in asked if answer)][:MOST_EXAMPLES],
         asked=len(asked),
         users=len({it.asker for it in asked}),
         rated_by_staff=sum(it.by_staff for it in asked),

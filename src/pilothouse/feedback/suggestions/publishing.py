@@ -13,6 +13,8 @@ from pilothouse.feedback.suggestions.proposals import KnownIntent
 from pilothouse.feedback.suggestions.suggestion import Suggestion
 
 _ROUTER = "intents"
+# Above the default: examples from traffic lack the questions that a router got wrong, so they flatter it.
+_PRECISION = 0.985
 
 
 def known_intents(assembly: Assembly) -> Iterator[KnownIntent]:
@@ -84,7 +86,7 @@ def _put_router_before(document: Document, assembly: Assembly, agent: str, sugge
     scene, number = suggestion.scene or spec.scene, 1
     while (name := f"{agent[:50]}-intents{f'-{number}' * (number > 1)}") in document["agents"]:
         number += 1
-    router = document["agents"][name] = {"kind": _ROUTER, "fallback": agent, "intents": []}
+    router = document["agents"][name] = {"kind": _ROUTER, "fallback": agent, "precision": _PRECISION, "intents": []}
     section, key = ("assistants", suggestion.assistant) if scene == spec.scene else ("scenes", scene)
     document[section][key]["agent"] = name
     if scene and assembly.scenes.listed(scene, "agents")[1] is None:  # the scene admits only the agents that it lists

@@ -25,6 +25,7 @@ class Suggestion(BaseModel):
     examples: list[str] = []  # the questions, the most typical first; kept only while it is open
     unrelated: list[str] = []  # near misses, which the intent must not answer; likewise
     runs: list[str] = []  # the first few that it rests on
+    wordings: list[str] = []  # a digest of each way in which the answer was put, to know it again
     asked: int  # how many runs it rests on
     users: int
     rated_by_staff: int  # of those runs; the rest have only end users' word
