@@ -43,6 +43,12 @@ def read_file(path: Path) -> Draft:
     return _sectioned(Draft(reader.file(path, ()), reader.places))
 
 
+def file_to_apply(path: Path, *, force: bool) -> Draft:
+    if not (file := read_file(path)).document and not force:
+        raise InvalidConfig([Problem("", "It is empty. To remove the whole configuration, add --force.", str(path))])
+    return file
+
+
 def draft_of(given: Given) -> Draft:
     if isinstance(given, Draft):
         return given

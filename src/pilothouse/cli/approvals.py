@@ -12,7 +12,7 @@ app = group("See and decide what runs wait for.")
 WaitId = Annotated[str, Argument(metavar="WAIT", help="A wait's id, its first characters, or a run that has one wait.")]
 
 
-@command(app, "list")
+@command(app, "list", remote=True)
 async def list_waits(db: Db = None, json: Json = False) -> None:
     """List every open wait, oldest first."""
     from pilothouse.cli.waits import draw_waits
@@ -25,7 +25,7 @@ async def list_waits(db: Db = None, json: Json = False) -> None:
             session.screen.say(f"Nothing is waiting in {session.workspace.label}.")
 
 
-@command(app)
+@command(app, remote=True)
 async def approve(
     wait: WaitId,
     changes: Annotated[
@@ -47,7 +47,7 @@ async def approve(
         return await session.decide(wait, "approve", by, reason=reason, arguments=edits)
 
 
-@command(app)
+@command(app, remote=True)
 async def reject(
     wait: WaitId,
     by: By = None,
@@ -63,7 +63,7 @@ async def reject(
         return await session.decide(wait, "reject", by, reason=reason)
 
 
-@command(app)
+@command(app, remote=True)
 async def answer(
     wait: WaitId,
     text: Annotated[str, Argument(metavar="TEXT", help="The answer.")],
@@ -79,7 +79,7 @@ async def answer(
         return await session.decide(wait, "answer", by, result=text)
 
 
-@command(app)
+@command(app, remote=True)
 async def resolve(
     wait: WaitId,
     outcome: Annotated[

@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Argument, BadParameter, Option
 
 from pilothouse.cli.exits import Exit
-from pilothouse.cli.options import By, Db, Json, Reason, Text, command, group, person
+from pilothouse.cli.options import By, Db, Json, Reason, Server, Text, command, group, person
 from pilothouse.cli.text import exact, prose
 from pilothouse.errors import UsageError
 
@@ -35,11 +35,18 @@ async def _opened(db: Text, json: bool) -> AsyncIterator[tuple["Trail", "Screen"
     from pilothouse.cli.session import journal_url
     from pilothouse.service.audit import open_trail
 
-    async with open_trail(journal_url(db)) as trail:
-        yield trail, Screen(json, db)
+    if isinstance(db, Server):
+        from pilothouse.cli.remote.link import connect
+        from pilothouse.cli.remote.records import RemoteTrail
+
+        async with connect(db) as link:
+            yield cast("Trail", RemoteTrail(link)), Screen(json, db)
+    else:
+        async with open_trail(journal_url(db)) as trail:
+            yield trail, Screen(json, db)
 
 
-@command(app)
+@command(app, remote=True)
 async def verify(
     checkpoint: Annotated[Text, Option("--checkpoint", metavar="TEXT", help="What an earlier verify printed.")] = None,
     db: Db = None,
@@ -62,7 +69,7 @@ async def verify(
     return Exit.OK if report.ok else Exit.ERROR
 
 
-@command(app)
+@command(app, remote=True)
 async def export(
     format: Annotated[Literal["jsonl", "csv"], Option("--format", help="JSON Lines or CSV.")] = "jsonl",
     output: Annotated[Path | None, Option("--output", metavar="FILE", help="A new file. Default: stdout.")] = None,
@@ -100,7 +107,7 @@ async def _write(lines: AsyncIterator[str], file: Path | None) -> None:
             stream.write((f"{prose(line.rstrip())}\n" if on_terminal else line).encode())
 
 
-@command(app)
+@command(app, remote=True)
 async def erase(
     user: Annotated[str, Argument(metavar="USER", help="Whose content to erase.")],
     by: By = None,
@@ -117,7 +124,7 @@ async def erase(
         await _erase(screen, trail.label, work, dry_run=dry_run, yes=yes)
 
 
-@command(app)
+@command(app, remote=True)
 async def retain(
     days: Annotated[int, Option("--days", metavar="N", min=0, max=10**6, help="Keep the content of the last N days.")],
     by: By = None,

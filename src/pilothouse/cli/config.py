@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 from difflib import unified_diff
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
 from pilothouse.cli.exits import Exit
-from pilothouse.cli.options import By, Db, Json, Text, command, group, person
+from pilothouse.cli.options import By, Db, Json, Server, Text, command, group, opened, person
 
 if TYPE_CHECKING:
     from pilothouse.catalog import Catalog, Change, Version
@@ -32,14 +32,19 @@ def _file(path: Path) -> Path:
 async def _opened(
     db: Text, json: bool, folder: Path, *, create: bool = False
 ) -> AsyncIterator["tuple[Screen, Catalog]"]:
-    from pilothouse.cli.session import open_session
-    from pilothouse.service.origins import Source
+    if isinstance(db, Server):
+        from pilothouse.cli.remote.catalog import RemoteCatalog
+        from pilothouse.cli.remote.link import connect
+        from pilothouse.cli.screen import Screen
 
-    async with open_session(db, json, Source(folder), create=create) as session:
-        yield session.screen, session.workspace.published.catalog
+        async with connect(db) as link:
+            yield Screen(json, db), cast("Catalog", RemoteCatalog(link))
+    else:
+        async with opened(db, json, folder, create=create) as session:
+            yield session.screen, session.workspace.published.catalog
 
 
-@command(app)
+@command(app, remote=True)
 async def check(file: File = Path(), db: Db = None, json: Json = False) -> int:
     """Find every problem in the file. It changes nothing, and connects to no model or tool."""
     from pilothouse.access import Caller
@@ -54,7 +59,7 @@ async def check(file: File = Path(), db: Db = None, json: Json = False) -> int:
     return Exit.ERROR if problems else Exit.OK
 
 
-@command(app)
+@command(app, remote=True)
 async def diff(
     file: File = Path(),
     base: Annotated[int | None, Option("--from", metavar="N", help="A version. Default: the current one.")] = None,
@@ -71,7 +76,7 @@ async def diff(
         screen.say("There is no difference.")
 
 
-@command(app)
+@command(app, remote=True)
 async def apply(
     file: File = Path(),
     force: Annotated[bool, Option("--force", help="Also undo what was changed in the console.")] = False,
@@ -87,7 +92,7 @@ async def apply(
         _report(screen, version, await catalog.diff(before.number, version.number))
 
 
-@command(app)
+@command(app, remote=True)
 async def rollback(
     number: Annotated[int, Argument(metavar="N", help="The version to go back to.")],
     project: Folder = Path(),
@@ -104,7 +109,7 @@ async def rollback(
         _report(screen, version, await catalog.diff(before.number, version.number))
 
 
-@command(app)
+@command(app, remote=True)
 async def versions(
     limit: Annotated[int, Option("--limit", metavar="N", min=1, max=1000)] = 20, db: Db = None, json: Json = False
 ) -> None:
@@ -118,7 +123,7 @@ async def versions(
         screen.say("No version is stored. Store the first with: pilothouse config apply")
 
 
-@command(app)
+@command(app, remote=True)
 async def export(
     number: Annotated[int | None, Argument(metavar="[N]", help="A version. Default: the current one.")] = None,
     db: Db = None,
@@ -132,10 +137,10 @@ async def export(
         print(text, end="")  # as it is, since a file is made of it; YAML escapes what a terminal would obey
 
 
-@command(app)
-async def schema(project: Folder = Path(), json: Json = False) -> None:
+@command(app, remote=True)
+async def schema(project: Folder = Path(), db: Db = None, json: Json = False) -> None:
     """Print the JSON Schema of pilothouse.yaml, with the project's plugins."""
-    async with _opened("memory:", True, project) as (screen, catalog):
+    async with _opened(db if isinstance(db, Server) else "memory:", True, project) as (screen, catalog):
         screen.data(await catalog.schema())
         for problem in catalog.problems:
             screen.note(problem.message, "yellow")

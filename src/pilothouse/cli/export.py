@@ -2,13 +2,17 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from pilothouse.cli.feedback import Agent, Scene, Since, Tag, Until, moment_of, opened
-from pilothouse.cli.options import By, Db, Json, Text, person
+from pilothouse.cli.options import By, Db, Json, Server, Text, person
 from pilothouse.cli.text import exact
+
+if TYPE_CHECKING:
+    from pilothouse.feedback import Choice
+    from pilothouse.feedback.datasets.export import Exported
 
 Format = Annotated[
     Literal["openai", "trl", "sharegpt", "csv", "xlsx", "jsonl"] | None,
@@ -45,9 +49,9 @@ async def export(
     json: Json = False,
 ) -> None:
     """Write well-rated and corrected runs as training data."""
-    from pilothouse.feedback import Choice, Export
+    from pilothouse.cli.screen import Screen
+    from pilothouse.feedback import Choice
     from pilothouse.feedback.datasets.choice import TABLES
-    from pilothouse.oversight.audit import Audit
 
     format = format or ("csv" if out.suffix == ".csv" else "xlsx" if out.suffix == ".xlsx" else "openai")
     choice = Choice(
@@ -66,9 +70,7 @@ async def export(
         mask=not no_mask,
         reasoning=not no_reasoning,
     )
-    async with opened(db, json) as (runtime, screen):
-        await Audit(runtime).record("export", by=person(by), input=asdict(choice))
-        report = await Export(runtime, choice).write(out.expanduser(), overwrite=overwrite)
+    report, screen = await _write(choice, out.expanduser(), db, by, overwrite=overwrite), Screen(json, db)
     screen.data(report)
     for file, rows in report.rows.items():
         screen.say(f"Wrote {rows:,} row{'s' * (rows != 1)} to {exact(file)}.")
@@ -77,3 +79,18 @@ async def export(
     if not any(report.rows.values()) and not report.left_out:
         needed = "corrections, or ranked alternatives" if choice.kind == "pairs" else "rated runs, or --unrated"
         screen.note(f"Nothing matched. This needs {needed}. See: {screen.command('feedback', 'rate', '-h')}", "yellow")
+
+
+async def _write(choice: "Choice", file: Path, db: Text, by: Text, *, overwrite: bool) -> "Exported":
+    from pilothouse.feedback import Export
+    from pilothouse.oversight.audit import Audit
+
+    if isinstance(db, Server):
+        from pilothouse.cli.remote.link import connect
+        from pilothouse.cli.remote.records import download_dataset
+
+        async with connect(db) as link:
+            return await download_dataset(link, choice, file, overwrite=overwrite)
+    async with opened(db, False) as (runtime, _):
+        await Audit(runtime).record("export", by=person(by), input=asdict(choice))
+        return await Export(runtime, choice).write(file, overwrite=overwrite)

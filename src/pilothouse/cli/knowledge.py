@@ -2,16 +2,18 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Argument, BadParameter, Option
 
 from pilothouse.cli.exits import Exit
-from pilothouse.cli.options import Db, Json, Text, command, group
+from pilothouse.cli.options import Db, Json, Server, Text, command, group
 from pilothouse.cli.text import clipped, exact, one_line
 
 if TYPE_CHECKING:
+    from pilothouse.cli.remote.bases import RemoteBase
     from pilothouse.cli.screen import Screen
     from pilothouse.knowledge import KnowledgeBase, Report
     from pilothouse.knowledge.documents import Attributes
@@ -38,6 +40,13 @@ async def _opened(
     from pilothouse.knowledge import KnowledgeBase
     from pilothouse.service.knowledge import knowledge_runtime
 
+    if isinstance(db, Server):
+        from pilothouse.cli.remote.bases import RemoteBase
+        from pilothouse.cli.remote.link import connect
+
+        async with connect(db) as link:
+            yield cast(KnowledgeBase, RemoteBase(link, name)), Screen(json, db)
+        return
     async with knowledge_runtime(journal_url(db), create=create) as runtime:
         base = KnowledgeBase(runtime, name, embedder=embedder, allow=allow or ())
         if not create:
@@ -82,13 +91,13 @@ def _reported(screen: "Screen", report: "Report") -> int:
     return Exit.ERROR if report.failed else Exit.OK
 
 
-@command(app)
+@command(app, remote=True)
 async def add(
     name: Base,
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders or URLs.")],
     scene: Scene = None,
     access: Access = None,
-    tools: Annotated[Many, Option("--tool", metavar="NAME", help="Bind this tool to it. Repeatable.")] = None,
+    bound: Annotated[Many, Option("--tool", metavar="NAME", help="Bind this tool to it. Repeatable.")] = None,
     prune: Annotated[bool, Option("--prune", help="Delete documents whose files have left the folder.")] = False,
     allow: Annotated[Many, Option("--allow", metavar="HOST", help="A private host that a URL may lead to.")] = None,
     embedder: Embedder = None,
@@ -104,18 +113,16 @@ async def add(
         for source in sources:
             try:
                 with _progress(screen) as progress:
-                    report = await base.add(source, prune=prune, progress=progress, **_attributes(scene, access, tools))
+                    report = await base.add(source, prune=prune, progress=progress, **_attributes(scene, access, bound))
             except PilothouseError as error:
                 if len(sources) == 1:
                     raise
                 report = Report(failed={source: str(error)})
-            for part, more in vars(report).items():
-                kept = getattr(total, part)
-                (kept.extend if isinstance(kept, list) else kept.update)(more)
+            total.absorb(report)
     return _reported(screen, total)
 
 
-@command(app, "list")
+@command(app, "list", remote=True)
 async def list_(
     name: Annotated[Text, Argument(metavar="[BASE]", help="Left out, the bases are listed.")] = None,
     limit: Annotated[int | None, Option("--limit", metavar="N", min=1, max=10**9, help="At most N documents.")] = None,
@@ -138,19 +145,34 @@ async def list_(
 
 async def _list_bases(db: Text, json: bool) -> None:
     from pilothouse.cli.screen import Screen
+
+    found, screen = await _bases(db), Screen(json, db)
+    screen.data([{"name": name, "documents": count, "embedder": embedder} for name, count, embedder in found])
+    for name, count, embedder in found:
+        screen.line(name, (f"  documents: {count:,}, embedder: {embedder}", "dim"))
+    if not found:
+        how = (
+            "in pilothouse.yaml"
+            if isinstance(db, Server)
+            else f"with: {screen.command('knowledge', 'add', 'NAME', 'FOLDER')}"
+        )
+        screen.say(f"There is no knowledge base. Make one {how}")
+
+
+async def _bases(db: Text) -> list[tuple[str, int, str]]:
     from pilothouse.cli.session import journal_url
     from pilothouse.knowledge import KnowledgeBase, knowledge_bases
     from pilothouse.service.knowledge import knowledge_runtime
 
-    found, screen = [], Screen(json, db)
+    if isinstance(db, Server):
+        from pilothouse.cli.remote.bases import remote_bases
+        from pilothouse.cli.remote.link import connect
+
+        async with connect(db) as link:
+            return await remote_bases(link)
     async with knowledge_runtime(journal_url(db)) as runtime:
-        for base in [KnowledgeBase(runtime, name) for name in await knowledge_bases(runtime)]:
-            count, embedder = len(await base.documents()), (await base.settings()).embedder_id
-            found.append({"name": base.name, "documents": count, "embedder": embedder})
-            screen.line(base.name, (f"  documents: {count:,}, embedder: {embedder}", "dim"))
-    screen.data(found)
-    if not found:
-        screen.say(f"There is no knowledge base. Make one with: {screen.command('knowledge', 'add', 'NAME', 'FOLDER')}")
+        bases = [KnowledgeBase(runtime, name) for name in await knowledge_bases(runtime)]
+        return [(it.name, len(await it.documents()), (await it.settings()).embedder_id) for it in bases]
 
 
 async def _id_in(base: "KnowledgeBase", typed: list[str]) -> list[str]:
@@ -162,7 +184,7 @@ async def _id_in(base: "KnowledgeBase", typed: list[str]) -> list[str]:
     return [path if path in known else one for one, path in zip(typed, paths, strict=True)]
 
 
-@command(app)
+@command(app, remote=True)
 async def show(
     name: Base,
     id: Annotated[str, Argument(metavar="DOCUMENT", help="Its id, or its file.")],
@@ -182,19 +204,19 @@ async def show(
         screen.say(f"{section.text}\n")
 
 
-@command(app)
+@command(app, remote=True)
 async def search(
     name: Base,
     text: Annotated[str, Argument(metavar="TEXT", help="What to look for.")],
     k: Annotated[int, Option("-k", "--limit", metavar="N", help="How many passages.")] = 5,
     scene: Scene = None,
-    roles: Annotated[Many, Option("--role", metavar="ROLE", help="Search as this role. Default: see all.")] = None,
+    as_roles: Annotated[Many, Option("--role", metavar="ROLE", help="Search as this role. Default: see all.")] = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
     """Print the best passages, each with its source."""
     async with _opened(name, db, json) as (base, screen):
-        hits = await base.search(text, k, scene=scene or "", roles=roles or None)
+        hits = await base.search(text, k, scene=scene or "", roles=as_roles or None)
     screen.data(hits)
     for number, hit in enumerate(hits, 1):
         screen.line((f"{number}. {one_line(hit.place)}", "bold"), (f"  {exact(hit.url or hit.document_id)}", "dim"))
@@ -203,7 +225,7 @@ async def search(
         screen.say("Nothing was found.")
 
 
-@command(app)
+@command(app, remote=True)
 async def delete(
     name: Base,
     ids: Annotated[Many, Argument(metavar="[DOCUMENT]...", help="Their ids, or their files.")] = None,
@@ -240,7 +262,7 @@ async def reindex(
     screen.say(f'Indexed "{name}" again (embedder: {settings.embedder_id}, chunk size: {settings.chunk_size}).')
 
 
-@command(app, "import")
+@command(app, "import", remote=True)
 async def import_(
     name: Base,
     file: File,
@@ -255,11 +277,12 @@ async def import_(
 
     async with _opened(name, db, json, create=True, embedder=embedder) as (base, screen):
         with _progress(screen) as progress:
-            report = await import_base(base, file, progress=progress, **_attributes(scene, access))
+            take = cast("RemoteBase", base).import_ if isinstance(db, Server) else partial(import_base, base)
+            report = await take(file, progress=progress, **_attributes(scene, access))
     return _reported(screen, report)
 
 
-@command(app)
+@command(app, remote=True)
 async def export(
     name: Base, file: File, language: Language = "en", overwrite: Overwrite = False, db: Db = None, json: Json = False
 ) -> None:
@@ -267,7 +290,8 @@ async def export(
     from pilothouse.knowledge.exchange import export_base
 
     async with _opened(name, db, json) as (base, screen):
-        count = await export_base(base, file, language=language, overwrite=overwrite)
+        write = cast("RemoteBase", base).export if isinstance(db, Server) else partial(export_base, base)
+        count = await write(file, language=language, overwrite=overwrite)
     screen.data({"file": str(file), "documents": count})
     screen.say(f"Documents written to {file}: {count:,}.")
 

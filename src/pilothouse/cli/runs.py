@@ -29,7 +29,7 @@ app = group("List, inspect, resume, cancel, fork and replay runs, and add up the
 Status = Literal["queued", "running", "waiting", "done", "failed", "stopped", "cancelled", "diverged"]
 
 
-@command(app, "list")
+@command(app, "list", remote=True)
 async def list_runs(
     status: Annotated[Status | None, Option("--status", help="Only runs with this status.")] = None,
     user: User = None,
@@ -47,7 +47,7 @@ async def list_runs(
         draw_runs(session.screen, listed, session.workspace.label)
 
 
-@command(app)
+@command(app, remote=True)
 async def show(
     run: RunId,
     full: Annotated[bool, Option("--full", help="Cut no argument or result.")] = False,
@@ -71,7 +71,7 @@ async def show(
         return Exit.ERROR if trace.chain_break else Exit.OK
 
 
-@command(app)
+@command(app, remote=True)
 async def resume(
     run: Annotated[Text, Argument(metavar="[RUN]", help="A run's id, or its first characters.")] = None,
     every: Annotated[bool, Option("--all", help="Every run that is queued, due, or has lost its worker.")] = False,
@@ -91,7 +91,7 @@ async def resume(
         return await session.carry_on(run_id, session.workspace.resume(run_id))
 
 
-@command(app)
+@command(app, remote=True)
 async def cancel(run: RunId, by: By = None, db: Db = None, json: Json = False) -> None:
     """End a run and close its waits. A write that has started is not interrupted."""
     async with opened(db, json) as session:
@@ -124,7 +124,7 @@ async def cost(
     draw_costs(screen, report)
 
 
-command(app)(rewind.fork)
+command(app, remote=True)(rewind.fork)
 command(app)(rewind.replay)
 command(app)(rewind.rollback)
 command(app)(graph.graph)

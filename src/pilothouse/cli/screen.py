@@ -13,6 +13,7 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
+from pilothouse.cli.options import Server
 from pilothouse.cli.text import prose
 
 Piece = str | tuple[str, str]
@@ -79,7 +80,7 @@ class Screen:
 
     def command(self, *words: str, anywhere: bool = False) -> str:
         """A command that works as typed in another terminal in this folder, or else `anywhere`."""
-        db = ["--db", _without_password(self._db)] if self._db else []
+        db = ["--server" if isinstance(self._db, Server) else "--db", _without_password(self._db)] if self._db else []
         return shlex.join([*_program(anywhere), *words, *db])
 
 

@@ -48,6 +48,7 @@ class Session:
     def __init__(self, workspace: Workspace, screen: Screen) -> None:
         self.workspace = workspace
         self.screen = screen
+        self._interrupted = False
 
     def speaker(self, agent: str | None, user: str | None, conversation: str | None) -> Speaker:
         project = self.workspace.project
@@ -71,6 +72,7 @@ class Session:
         if not narration.done():
             await _either(narration, narrator.begun)  # a run must exist to be cancelled
             if narrator.begun.done():
+                self._interrupted = True
                 cancelled = await self.workspace.cancel(run_id, by=CTRL_C)
                 await narration
                 return cancelled
@@ -80,7 +82,7 @@ class Session:
         run_id, narrator = new_id("run") if run_id is None else run_id, Narrator(self.screen)
         run = await self.follow(run_id, self.send(speaker, message, run_id), narrator)
         code = self._conclude(run, narrator)
-        return Exit.INTERRUPTED if run.status == "cancelled" and CTRL_C in run.reason else code
+        return Exit.INTERRUPTED if run.status == "cancelled" and self._interrupted else code
 
     async def decide(self, typed: str, decision: str, by: str | None, **details: Any) -> int:
         wait = await self.workspace.find_wait(typed)

@@ -47,6 +47,11 @@ class Report:
     skipped: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
+    def absorb(self, other: "Report") -> None:
+        for part, more in vars(other).items():
+            kept = getattr(self, part)
+            (kept.extend if isinstance(kept, list) else kept.update)(more)
+
 
 class Ingestion:
     """One add. `current` gives the base as it stands now, which another process may re-index at any time."""

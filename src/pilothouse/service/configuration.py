@@ -44,6 +44,9 @@ class Configuration:
     async def check(self, caller: Caller, given: dict[str, Any] | str) -> list[Problem]:
         return await self._catalog.check(given, caller)
 
+    async def sync(self, caller: Caller, file: dict[str, Any], *, force: bool = False, note: str = "") -> Version:
+        return await self._catalog.sync(file, force=force, note=note, caller=caller)
+
     async def version(self, caller: Caller, number: int | None = None) -> Version:
         """By default, the current one."""
         catalog = self._read(caller)

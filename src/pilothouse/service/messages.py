@@ -11,7 +11,7 @@ from pilothouse.errors import Conflict, UsageError
 from pilothouse.kernel.runnable import Runnable
 from pilothouse.kernel.runtime import RunOptions
 from pilothouse.service.assistants import Assistants
-from pilothouse.service.chats import Chats
+from pilothouse.service.chats import DOCUMENT, Chats
 from pilothouse.service.core import Core
 from pilothouse.service.pulse import Pulse
 from pilothouse.service.relay import RELAY, Relay
@@ -27,6 +27,7 @@ class Outgoing:
     """Name an `assistant` to begin a conversation, perhaps in a `scene`; or a `conversation` to go on with.
 
     The same `key` from the same user gives the same run. If the conversation waits on a question, `text` answers it.
+    `hearsay` is a client's account of earlier turns. It is given to the model as a document, and so taints the run.
     """
 
     text: str
@@ -36,6 +37,7 @@ class Outgoing:
     uploads: Sequence[str] = ()
     deep: bool = False
     key: str | None = None
+    hearsay: str = ""
 
 
 class _Ready(NamedTuple):
@@ -95,13 +97,20 @@ class Messages:
             labels = {"assistant": assistant, "scene": scene, "speaker": "user"}
         else:
             flow, found = await self._assistants.entry(caller, assistant, scene, deep=message.deep)
-            given, attached = await self._uploads.message(caller, assistant, message.text, message.uploads)
+            given, attached = await self._input(caller, assistant, message)
             flow, labels = WithDocuments(cast(Flow, flow)) if "documents" in attached else flow, {**found, **attached}
         self._core.admit()
         self._chats.touch(conversation, caller.user, assistant, scene)
         return _Ready(
             flow, given, RunOptions(run_id=run_id, conversation=conversation, user=caller.user, labels=labels)
         )
+
+    async def _input(self, caller: Caller, assistant: str, message: Outgoing) -> tuple[Any, dict[str, str]]:
+        if not message.hearsay:
+            return await self._uploads.message(caller, assistant, message.text, message.uploads)
+        text = f'{message.text}{DOCUMENT}name="unverified account of earlier turns">\n{message.hearsay}\n</document>'
+        given, labels = await self._uploads.message(caller, assistant, text, message.uploads)
+        return given, labels | {"documents": "yes"}
 
     async def _chat(self, caller: Caller, message: Outgoing) -> Any:
         if message.conversation is None:

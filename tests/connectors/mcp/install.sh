@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs other people's MCP servers and the conformance suite into a folder, for PILOTHOUSE_TEST_MCP to name.
+# Installs MCP servers, the conformance suite and the AG-UI client into a folder, for PILOTHOUSE_TEST_MCP to name.
 # It needs npm, Python, and either Node 22 or micromamba.
 set -euo pipefail
 mkdir -p "${1:?usage: install.sh FOLDER}"
@@ -11,6 +11,7 @@ if ! node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev
   hash -r
 fi
 npm install --prefix "$folder" --no-audit --no-fund --ignore-scripts --loglevel error \
+  @ag-ui/client@1.0.5 \
   @modelcontextprotocol/conformance@0.1.16 \
   @modelcontextprotocol/server-everything@2026.8.31 \
   @modelcontextprotocol/server-filesystem@2026.8.31

@@ -45,15 +45,8 @@ class Export:
 
     async def write(self, path: str | PathLike[str], *, overwrite: bool = False) -> Exported:
         """With a `test_share`, the held-out rows of `data.jsonl` go to `data.test.jsonl`."""
-        files: dict[Part, Path] = {"train": (train := Path(path))}
-        if self.choice.test_share and train.name:
-            files["test"] = train.with_name(f"{train.stem}.test{train.suffix}")
-        for file in files.values():
-            if file.exists() and not (file.is_file() and (overwrite or not file.stat().st_size)):
-                advice = ", or ask to overwrite it" * file.is_file()
-                raise UsageError(f"{file} already exists. Choose another name{advice}.")
         report = Exported()
-        for part, file in files.items():
+        for part, file in files_for(self.choice, path, overwrite=overwrite).items():
             async with self._reading(part) as rows:
                 await asyncio.to_thread(_write_file, rows, file)
             report.rows[str(file)], report.left_out = rows.count, dict(+rows.left_out)
@@ -73,6 +66,18 @@ class Export:
             yield _Rows(journal, self.choice, part)
         finally:
             journal.abandoned = True
+
+
+def files_for(choice: Choice, path: str | PathLike[str], *, overwrite: bool) -> dict[Part, Path]:
+    """Where each part goes. Raises if one cannot."""
+    files: dict[Part, Path] = {"train": (train := Path(path))}
+    if choice.test_share and train.name:
+        files["test"] = train.with_name(f"{train.stem}.test{train.suffix}")
+    for file in files.values():
+        if file.exists() and not (file.is_file() and (overwrite or not file.stat().st_size)):
+            advice = ", or ask to overwrite it" * file.is_file()
+            raise UsageError(f"{file} already exists. Choose another name{advice}.")
+    return files
 
 
 class _Rows:
