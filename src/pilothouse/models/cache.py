@@ -62,6 +62,11 @@ class Cache:
             del self._in_flight[key]
             mine.set_result(None)
 
+    @property
+    def held(self) -> tuple[int, int]:
+        """How many replies it keeps, and their bytes."""
+        return len(self._replies), self._size
+
     def clear(self) -> None:
         with self._lock:
             self._replies.clear()

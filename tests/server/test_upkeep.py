@@ -1,0 +1,58 @@
+async def change_the_clerk(shop, **settings):
+    item = await shop.admin.get("/v1/config/items/agents/clerk")
+    await shop.admin.json(
+        "PUT", "/v1/config/items/agents/clerk", {"value": item["value"] | settings, "base": item["version"]}
+    )
+
+
+async def test_a_models_test_says_whether_it_answered(shop):
+    assert (await shop.builder.post("/v1/config/models/mock/test"))["ok"]
+    stranger = {"name": "openai:mock", "base_url": f"{shop.url}/none", "fallback": "mock"}
+    await shop.admin.json("PUT", "/v1/config/items/models/lost", {"value": stranger, "base": 1})
+    probe = await shop.builder.post("/v1/config/models/lost/test")
+    assert not probe["ok"] and "404" in probe["text"]
+
+
+async def test_recent_calls_and_errors_come_latest_first(shop):
+    for text in ('order {"item": "tea"}', "broken {}", 'order {"item": "error"}', "fail"):
+        await shop.ann.say(text)
+    calls = await shop.auditor.get("/v1/recent/calls", tool="order")
+    assert [(it["arguments"]["item"], it["status"], it["user"]) for it in calls] == [
+        ("error", "ok", "ann"),
+        ("tea", "ok", "ann"),
+    ]
+    errors = await shop.auditor.get("/v1/recent/errors")
+    assert list(dict.fromkeys(it["kind"] for it in errors)) == ["run", "model", "tool"]
+    assert "db.internal" in errors[-1]["message"]
+
+
+async def test_a_shared_budget_lists_the_fullest_first(shop):
+    await change_the_clerk(shop, budget={"per": "user", "period": "day", "model_calls": 10})
+    for client in (shop.ann, shop.bob, shop.bob):
+        await client.say("Hello")
+    [budget] = await shop.builder.get("/v1/budgets")
+    assert [(it["who"], it["spent"], it["limit"]) for it in budget["uses"]] == [("bob", 2, 10), ("ann", 1, 10)]
+
+
+async def test_a_cleared_cache_asks_the_model_again(shop):
+    await change_the_clerk(shop, middleware=["cache"])
+    await shop.ann.say("Hello")
+    await shop.ann.say("Hello")
+    assert ([it["replies"] for it in await shop.builder.get("/v1/caches")], len(shop.model.requests)) == ([1], 1)
+    await shop.builder.post("/v1/caches/clear")
+    await shop.ann.say("Hello")
+    assert len(shop.model.requests) == 2
+
+
+async def test_memory_is_listed_by_scene_agent_and_user(shop):
+    async def users(**filters):
+        page = await shop.auditor.get("/v1/memory/conversations", **filters)
+        return [(it["conversation"]["user"], it["agent"], it["turns"]) for it in page["items"]]
+
+    await shop.ann.say("Hello")
+    await shop.bob.say("Hello", "lender")
+    assert await users(agent="clerk") == [("bob", "clerk", 1), ("ann", "clerk", 1)]
+    assert await users(scene="shop/loans") == await users(user="bob") == [("bob", "clerk", 1)]
+    assert await users(agent="other") == []
+    await shop.ann.post("/v1/facts", {"text": "Likes tea."})
+    assert (await shop.auditor.get("/v1/memory/users"))["items"] == [{"user": "ann", "facts": 1}]
