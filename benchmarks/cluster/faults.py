@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchmarks.cluster.stage import MESSAGES, Stage, staged
-from pilothouse import PilothouseError, Runtime
+from pilothouse import PilothouseError, Runtime, StorageError
 from pilothouse.cluster.local import Process
 from pilothouse.kernel.facts import Claimed, Released
 from pilothouse.oversight.audit import Audit
@@ -24,9 +24,10 @@ from pilothouse.oversight.audit import Audit
 FAULTS = ("kill worker", "freeze worker", "kill replica", "freeze replica", "restart postgres", "restart temporal")
 FROZEN_SECONDS = 13  # longer than a lease
 DOWN_SECONDS = 1.5
-SETTLE_SECONDS = 120
+STUCK_SECONDS = 90
 REJECTED = 0.1
 PATIENCE = 4
+MOST_UNFINISHED = 100
 
 
 @dataclass
@@ -41,7 +42,9 @@ class Report:
 
 
 class Trial:
-    def __init__(self, stage: Stage, seed: int) -> None:
+    def __init__(self, stage: Stage, runtime: Runtime, seed: int) -> None:
+        self.runtime = runtime
+        self.sent = 0
         self.stage = stage
         self.report = Report()
         self.random = random.Random(seed)
@@ -49,13 +52,27 @@ class Trial:
         self.hurt: dict[Process, asyncio.Task[None]] = {}
         self.calm_from = 0.0  # until then, a frozen worker may yet make a write that it had begun
 
+    async def unfinished(self) -> int:
+        while True:
+            with suppress(StorageError):
+                return len(await self.runtime.runs(status=("queued", "running", "waiting"), limit=None))
+            await asyncio.sleep(0.5)
+
     async def send(self, count: int, rate: float) -> None:
+        """At `rate`, or slower if the machine cannot keep up."""
+
         async def one(n: int, allowed: bool) -> None:
-            await asyncio.sleep(n / rate)
             body = {"text": "steps=2 delay=100", "mode": "background"}
             self.allowed[(await self.stage.call(MESSAGES, body, key=f"m{n}", patience=PATIENCE))["id"]] = allowed
 
-        await asyncio.gather(*(one(n, self.random.random() > REJECTED) for n in range(count)))
+        verdicts = [self.random.random() > REJECTED for _ in range(count)]
+        async with asyncio.TaskGroup() as group:
+            for n, allowed in enumerate(verdicts):
+                while n % 10 == 0 and await self.unfinished() + n - len(self.allowed) > MOST_UNFINISHED:
+                    await asyncio.sleep(0.5)
+                group.create_task(one(n, allowed))
+                self.sent += 1
+                await asyncio.sleep(1 / rate)
 
     async def review(self) -> None:
         deciding: dict[str, asyncio.Task[None]] = {}
@@ -82,12 +99,15 @@ class Trial:
         if "status" in await self.stage.call(f"/v1/waits/{wait}/decision", body, patience=PATIENCE):
             self.report.decisions[decision] += 1
 
-    async def strike(self, rounds: int, gap: float) -> None:
+    async def strike(self, rounds: int, count: int) -> None:
+        """The faults are spread evenly over the `count` messages."""
         stage, servers = self.stage, self.stage.cluster
         parts = {"worker": stage.workers, "replica": stage.replicas}
         parts |= {"postgres": [servers.postgres], "temporal": [servers.temporal]}
-        for fault in (fault for _ in range(rounds) for fault in self.random.sample(FAULTS, len(FAULTS))):
-            await asyncio.sleep(gap)
+        faults = [fault for _ in range(rounds) for fault in self.random.sample(FAULTS, len(FAULTS))]
+        for nth, fault in enumerate(faults, 1):
+            while self.sent < count * nth / (len(faults) + 1):
+                await asyncio.sleep(0.1)
             how, part = fault.split()
             while (victim := self.random.choice(parts[part])) in self.hurt and not self.hurt[victim].done():
                 await asyncio.sleep(0.2)
@@ -113,10 +133,16 @@ class Trial:
                 return await asyncio.to_thread(victim.wait_until_ready)
             await asyncio.to_thread(victim.stop, crash)
 
-    async def judge(self, runtime: Runtime, count: int) -> None:
-        deadline = time.monotonic() + SETTLE_SECONDS
-        while await runtime.runs(status=("queued", "running", "waiting"), limit=1) and time.monotonic() < deadline:
-            await asyncio.sleep(0.5)
+    async def until_stuck(self, count: int) -> None:
+        """Return when every run has ended, or when none has for a while."""
+        most, since = 0, time.monotonic()
+        while most < count and time.monotonic() - since < STUCK_SECONDS:
+            await asyncio.sleep(1)
+            if (ended := len(self.allowed) - await self.unfinished()) > most:
+                most, since = ended, time.monotonic()
+
+    async def judge(self, count: int) -> None:
+        runtime = self.runtime
         report, ledger, stored = self.report, self.stage.ledger, await runtime.runs(limit=None)
         statuses, booked = {row.id: row.status for row in stored}, Counter(ledger.entries)
         report.accepted, report.writes = len(self.allowed), len(ledger.entries)
@@ -135,18 +161,16 @@ class Trial:
 
 
 async def fault_run(runs: int, rate: float, rounds: int, seed: int, workers: int = 3) -> Report:
-    async with staged(write_seconds=0.2) as stage:
+    async with staged(write_seconds=0.2) as stage, Runtime(stage.cluster.url) as runtime:
         await stage.add(replicas=2, workers=workers, capacity=50)
-        trial, began = Trial(stage, seed), time.monotonic()
-        reviewing = asyncio.create_task(trial.review())
-        try:
-            async with asyncio.timeout(3 * runs / rate + 2 * SETTLE_SECONDS):
-                gap = runs / rate / (rounds * len(FAULTS) + 1)
-                await asyncio.gather(trial.send(runs, rate), trial.strike(rounds, gap))
-            async with Runtime(stage.cluster.url) as runtime:
-                await trial.judge(runtime, runs)
-        finally:
-            reviewing.cancel()
+        trial, began = Trial(stage, runtime, seed), time.monotonic()
+        async with asyncio.TaskGroup() as group:
+            feeding = [group.create_task(trial.send(runs, rate)), group.create_task(trial.review())]
+            striking = group.create_task(trial.strike(rounds, runs))
+            await trial.until_stuck(runs)
+            for task in feeding if trial.sent == runs else [*feeding, striking]:
+                task.cancel()
+        await trial.judge(runs)
         trial.report.seconds = round(time.monotonic() - began, 1)
         return trial.report
 
@@ -154,7 +178,7 @@ async def fault_run(runs: int, rate: float, rounds: int, seed: int, workers: int
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=2000)
-    parser.add_argument("--rate", type=float, default=8, help="messages a second")
+    parser.add_argument("--rate", type=float, default=20, help="messages a second, at most")
     parser.add_argument("--rounds", type=int, default=4, help="how often each of the six faults strikes")
     parser.add_argument("--seed", type=int, default=1)
     report = asyncio.run(fault_run(**vars(parser.parse_args())))

@@ -83,7 +83,7 @@ async def takeover() -> None:
             print(f"takeover after {how.name}:", ", ".join(f"{seconds:.1f} s" for seconds in found))
 
 
-async def scaling(capacity: int = 4, write_seconds: int = 2, rounds: int = 10) -> None:
+async def scaling(capacity: int = 4, write_seconds: int = 4, rounds: int = 6) -> None:
     """Three times as many clients as slots, so that workers are always the limit."""
     async with staged(write_seconds) as stage:
         await stage.add(replicas=1)
@@ -91,7 +91,7 @@ async def scaling(capacity: int = 4, write_seconds: int = 2, rounds: int = 10) -
         for workers in (1, 2, 4):
             await stage.add(workers=workers - len(stage.workers), capacity=capacity)
             slots = workers * capacity
-            await ask_many(stage, ONE_WRITE, 2 * slots, 2 * slots)
+            await ask_many(stage, ONE_WRITE, slots, slots)
             began = time.monotonic()
             await ask_many(stage, ONE_WRITE, rounds * slots, 3 * slots)
             rates.append(rounds * slots / (time.monotonic() - began))
