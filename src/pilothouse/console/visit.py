@@ -76,14 +76,14 @@ class Visit:
 
     async def attempt(self, work: Callable[[], object]) -> bool:
         """Do what a person asked for, if they still may. Says whether it worked; if not, they are told why."""
-        try:
-            await self.caller()
-            if isawaitable(result := work()):
-                await result
-        except Exception as error:
-            with self._client:
+        with self._client:  # the button that was pressed may be gone before the work ends
+            try:
+                await self.caller()
+                if isawaitable(result := work()):
+                    await result
+            except Exception as error:
                 ui.notify(explain(error)[1].message, type="negative", multi_line=True, timeout=8000)
-            return False
+                return False
         return True
 
     def url(self, path: str, /, **query: object) -> str:

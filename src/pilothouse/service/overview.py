@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from pilothouse.access import Caller, Permission
 from pilothouse.access.ledger import moment
 from pilothouse.errors import UsageError
+from pilothouse.feedback import Review
 from pilothouse.service import tallying
 from pilothouse.service.core import Core
 from pilothouse.storage import trail
@@ -74,7 +75,8 @@ class Figures:
     agents: dict[str, Sums]
     models: dict[str, Sums]
     tools: dict[str, Sums]
-    behind: int  # how many changes to runs are not counted yet; ask again while there are any
+    counting: bool  # these, or the figures on satisfaction, are not up to date yet: ask again
+    behind: int  # how many changes to runs are not in these
 
 
 class Overview:
@@ -89,9 +91,10 @@ class Overview:
         if not (0 < every <= hours <= LONGEST_DAYS * 24 and hours % every == 0 and hours // every <= MOST_PERIODS):
             raise UsageError(f"Ask for 1 to {MOST_PERIODS} whole periods, within {LONGEST_DAYS} days.")
         end, _ = await self._store.read(trail.end_of_seals)
-        await self._catch_up(end)
+        counting = not await self._catch_up(end)
         last = int(time.time() // tallying.HOUR)
-        return await self._store.read(lambda db: _figures(db, range(last + 1 - hours, last + 1, every), end))
+        starts = range(last + 1 - hours, last + 1, every)
+        return await self._store.read(lambda db: _figures(db, starts, end, counting))
 
     async def backlog(self, caller: Caller) -> dict[str, int]:
         """How many wait for people now: by the kind of wait, and as "hand_off"."""
@@ -111,23 +114,25 @@ class Overview:
             self._counting.cancel()
             await asyncio.gather(self._counting, return_exceptions=True)
 
-    async def _catch_up(self, end: int) -> None:
-        """What takes more than a moment goes on behind."""
+    async def _catch_up(self, end: int) -> bool:
+        """Whether it is done. What takes more than a moment goes on behind."""
         if self._counting is None or self._counting.done():
             self._counting = asyncio.create_task(self._count(end))
         counting = self._counting
         await asyncio.wait([counting], timeout=PATIENCE_SECONDS)
         if counting.done():
             counting.result()
+        return counting.done()
 
     async def _count(self, end: int) -> None:
         began = time.monotonic()
         while await tallying.take_in(self._store, end):
             if time.monotonic() - began > PATIENCE_SECONDS:
                 await asyncio.sleep(0.02)  # the runs under way need the processor too
+        await Review(self._core.runtime).refresh()
 
 
-def _figures(db: sa.Connection, starts: range, end: int) -> Figures:
+def _figures(db: sa.Connection, starts: range, end: int, counting: bool) -> Figures:
     behind = max(0, end - tallying.tallied(db))
     place = ((tallies.c.hour - starts.start) // starts.step).label("place")
     sums, bands = defaultdict[int | None, Sums](Sums), defaultdict[int | None, Counter[int]](Counter)
@@ -144,7 +149,9 @@ def _figures(db: sa.Connection, starts: range, end: int) -> Figures:
 
     periods = [period(place, since, since + starts.step) for place, since in enumerate(starts)]
     agents, models, tools = (_costliest(db, kind, starts) for kind in ("agent", "model", "tool"))
-    return Figures(period(None, starts.start, starts.stop), periods, agents, models, tools, behind)
+    return Figures(
+        period(None, starts.start, starts.stop), periods, agents, models, tools, counting or behind > 0, behind
+    )
 
 
 def _summed(db: sa.Connection, kind: str, starts: range, *by: Any) -> list[Any]:

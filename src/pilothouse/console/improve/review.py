@@ -7,7 +7,7 @@ from typing import cast
 from nicegui import ui
 
 from pilothouse.access import Permission
-from pilothouse.console.kit import Region, badge, button, card, el, empty, filters, link, pager, paging_of, tabs
+from pilothouse.console.kit import badge, button, card, el, empty, filters, later, link, pager, paging_of, tabs
 from pilothouse.console.kit.figures import share
 from pilothouse.console.operate.rating import Rated, draw_rating
 from pilothouse.console.operate.steering import save_case_button
@@ -40,10 +40,11 @@ async def review(visit: Visit) -> None:
     lane, given = cast(Lane, tabs({name: t(title) for name, title in _LANES.items()})), visit.query.get
     filters({"assistant": t("Assistant"), "scene": t("Scene"), "agent": t("Agent"), "tag": t("Tag")})
     where = Where(agent=given("agent"), assistant=given("assistant"), scene=given("scene"))
-    queued = await visit.call(visit.platform.feedback.queue, lane, where, paging_of(visit), tag=given("tag"))
-    if queued.items:
-        await _Desk(visit, queued).open(given("run", ""))
-        return
+    load = partial(visit.call, visit.platform.feedback.queue, lane, where, paging_of(visit), tag=given("tag"))
+    later(load, lambda queued: _Desk(visit, queued) if queued.items else _draw_nothing(visit, lane))
+
+
+def _draw_nothing(visit: Visit, lane: Lane) -> None:
     with (
         card(),
         empty(t("Nothing to review here"), t("Complaints and corrections from users appear here."), "task_alt"),
@@ -59,24 +60,22 @@ class _Desk:
         self._visit, self._following = visit, queued.next
         self._entries: dict[str, ui.element] = {}
         self._marks: dict[str, ui.element] = {}
-        self._current = queued.items[0].run_id
+        ids = [run.run_id for run in queued.items]
+        self._current = visit.query["run"] if visit.query.get("run") in ids else ids[0]
         with el("div", classes="split").style("--split: 320px minmax(0, 1fr)"):
             with card():
                 with el("div", classes="queue"):
                     for run in queued.items:
                         self._draw_entry(run)
                 pager(queued.next)
-            self._case = Region(self._load, self._draw)
-
-    async def open(self, run_id: str) -> None:
-        self._current = run_id if run_id in self._entries else self._current
-        for id, entry in self._entries.items():
-            entry.props["aria-current"] = "true" if id == self._current else None
-        await self._case.refresh()
+            self._case = later(self._load, self._draw)
+        self._entries[self._current].props["aria-current"] = "true"
 
     async def _choose(self, run_id: str) -> None:
         self._visit.remember(run=run_id)
-        await self.open(run_id)
+        del self._entries[self._current].props["aria-current"]
+        self._current, self._entries[run_id].props["aria-current"] = run_id, "true"
+        await self._case.refresh()
         self._entries[run_id].run_method("scrollIntoView", {"block": "nearest"})
 
     async def _move(self, by: int) -> None:

@@ -69,7 +69,7 @@ def _aligned(left: Trace, right: Trace) -> list[_Pair]:
     sides = [
         [row for row in rows_of(it) if row.node.kind not in ("scope", "note") and not row.inner] for it in (left, right)
     ]
-    old, new = ([(row.node.kind, "" if row.node.kind == "model" else row.node.name) for row in it] for it in sides)
+    old, new = ([row.call for row in it] for it in sides)
     return [
         _Pair(*rows)
         for _, start, end, other_start, other_end in SequenceMatcher(None, old, new).get_opcodes()

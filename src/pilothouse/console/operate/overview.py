@@ -13,7 +13,7 @@ from pilothouse.console.operate.inbox import TRAYS
 from pilothouse.console.shell import Menu, Section, page
 from pilothouse.console.visit import Visit
 from pilothouse.console.words import phrase, t
-from pilothouse.feedback.review import Satisfaction
+from pilothouse.feedback.review import Satisfaction, Tally
 from pilothouse.service.overview import Figures, Period, Sums
 
 # Each one's title, its hours, and those of one bar.
@@ -23,6 +23,7 @@ _RANGES = {
     "30d": (phrase("30 days"), 30 * 24, 24),
     "90d": (phrase("90 days"), 90 * 24, 72),
 }
+_NO_VOTES = Satisfaction(Tally(0, 0, 0, None), {}, {}, {}, 0)
 
 
 class Chart(ui.element, component="chart.js"):
@@ -44,18 +45,23 @@ async def overview(visit: Visit) -> None:
     platform = visit.platform
     _, hours, every = _RANGES[tabs({name: t(it[0]) for name, it in _RANGES.items()}, "range")]
 
+    satisfaction = _NO_VOTES
+
     async def load() -> tuple[Figures, Satisfaction, dict[str, int]]:
+        nonlocal satisfaction
         figures = await visit.call(platform.overview.figures, hours=hours, every=every)
         since, step = figures.total.since, timedelta(hours=every)
-        satisfaction = await visit.call(platform.feedback.satisfaction, since=since, every=step)
+        if not figures.counting:  # it would wait for its index
+            satisfaction = await visit.call(platform.feedback.satisfaction, since=since, every=step)
         return figures, satisfaction, await visit.call(platform.overview.backlog)
 
     await live(load, lambda loaded: _draw(visit, *loaded), seconds=5)
 
 
 def _draw(visit: Visit, figures: Figures, satisfaction: Satisfaction, backlog: Mapping[str, int]) -> None:
-    if figures.behind:
+    if figures.counting:
         text = t("Still adding up the journal: {count} changes to go.", count=count(figures.behind))
+        text = text if figures.behind else t("Still adding up the ratings.")
         el("p", text, "notice busy", role="status")
     elif not figures.agents and not backlog:
         with card(), empty(t("No runs in this period"), t("Say something to an assistant, or choose a longer period.")):

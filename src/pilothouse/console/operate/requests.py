@@ -15,6 +15,7 @@ from pilothouse.console.kit.rich import as_json
 from pilothouse.console.operate.waterfall import KINDS
 from pilothouse.console.visit import Visit
 from pilothouse.console.words import phrase, t
+from pilothouse.errors import UsageError
 from pilothouse.service.turns import Request
 
 _DECISIONS: dict[str, tuple[str, Look]] = {
@@ -64,7 +65,7 @@ async def _decide(visit: Visit, request: Request, decision: str, *, editing: boo
         el("p", t("For {user}", user=request.user or "—"), "muted")
         if not editing:
             _draw_subject(request)
-        edits = _argument_fields(request.arguments if editing else {})
+        edits = _argument_fields(request.arguments) if editing else dict
         result = text_input(t("Its result") if decision == "done" else t("Answer"), lines=2) if gives else None
         reason = text_input(t("Reason, for the audit trail")) if decision != "answer" else None
         force = ui.checkbox(t("It may still be running. Decide all the same.")) if risky else None
@@ -94,4 +95,11 @@ def _argument_fields(arguments: dict[str, Any]) -> Callable[[], dict[str, Any]]:
         return lambda: control.value
 
     readers = {name: field(name, value) for name, value in arguments.items()}
-    return lambda: {name: value for name, read in readers.items() if (value := read()) != arguments[name]}
+    others = json_input(t("Arguments to add, as a JSON object"), {}, lines=1)
+
+    def changes() -> dict[str, Any]:
+        if not isinstance(added := others(), dict):
+            raise UsageError(t("Write the arguments to add like this: {example}", example='{"amount": 10}'))
+        return {name: value for name, read in readers.items() if (value := read()) != arguments[name]} | added
+
+    return changes

@@ -13,7 +13,6 @@ from pilothouse.console.operate.steering import fork_button
 from pilothouse.console.operate.waterfall import KINDS, Row
 from pilothouse.console.visit import Visit
 from pilothouse.console.words import phrase, t
-from pilothouse.kernel.record import parent_of
 from pilothouse.models import Message, ToolSpec
 from pilothouse.service.feedback import RunFeedback
 from pilothouse.service.runs import ModelInput
@@ -52,10 +51,9 @@ def draw_step(visit: Visit, refresh: Callable[[], Awaitable[None]], it: Inspecti
             badge(*it.row.outcome)
         _draw_facts(it.row)
         if node.kind in ("model", "tool", "step"):
-            call = parent_of(node.path) if node.attempt and node.kind != "step" else node.path
             with el("div", classes="spread"):
-                draw_rating(visit, Rated(it.run_id, call, it.feedback, _tool_of(it.row)), refresh)
-                fork_button(visit, it.run_id, at=call)
+                draw_rating(visit, Rated(it.run_id, it.row.call, it.feedback, _tool_of(it.row)), refresh)
+                fork_button(visit, it.run_id, at=it.row.call)
         for text, tone in ((node.error, "bad"), (node.reason, "")):
             if text:
                 el("p", text, f"notice {tone}")

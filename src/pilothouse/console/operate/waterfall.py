@@ -10,6 +10,7 @@ from nicegui import ui
 from pilothouse.console.kit import Tone
 from pilothouse.console.kit.figures import duration
 from pilothouse.console.words import phrase, t
+from pilothouse.kernel.record import parent_of
 from pilothouse.service.trace import Node, Trace
 
 WAIT_SHARE = 0.3  # however long people take, their waits get at most this much beside the work's 1
@@ -51,6 +52,11 @@ class Row:
     node: Node
     end: float
     inner: bool  # an attempt, under the row of its call
+
+    @property
+    def call(self) -> str:
+        """The path of the call, also for one of its attempts."""
+        return parent_of(self.node.path) if self.node.attempt and self.node.kind != "step" else self.node.path
 
     @property
     def outcome(self) -> tuple[str, Tone]:
