@@ -83,7 +83,7 @@ async def takeover() -> None:
             print(f"takeover after {how.name}:", ", ".join(f"{seconds:.1f} s" for seconds in found))
 
 
-async def scaling(capacity: int = 4, write_seconds: int = 4, rounds: int = 6) -> None:
+async def scaling(capacity: int = 2, write_seconds: int = 5, rounds: int = 5) -> None:
     """Three times as many clients as slots, so that workers are always the limit."""
     async with staged(write_seconds) as stage:
         await stage.add(replicas=1)
@@ -98,7 +98,7 @@ async def scaling(capacity: int = 4, write_seconds: int = 4, rounds: int = 6) ->
             print(f"{workers} workers: {rates[-1]:.2f} runs a second, {rates[-1] / rates[0]:.2f} times one")
 
 
-async def delay(count: int = 100) -> None:
+async def delay(count: int = 40) -> None:
     """One client, and the same database. The pause keeps the development server's own rate limits out of it."""
     async with staged(write_seconds=0) as stage:
         await stage.add(replicas=1, workers=1)
@@ -121,7 +121,7 @@ async def delay(count: int = 100) -> None:
             )
 
 
-async def cost(count: int = 600) -> None:
+async def cost(count: int = 200) -> None:
     async with staged(write_seconds=0) as stage:
         await stage.add(replicas=1, workers=1)
         await ask_many(stage, ONE_WRITE, 20, 10)

@@ -9,6 +9,7 @@ import pytest
 from pilothouse.access import Caller, Limits, TooFast, Unauthenticated, ledger
 from pilothouse.catalog import catalog
 from pilothouse.cluster import blockers, work
+from pilothouse.feedback.importing import import_conversations
 from pilothouse.service.platform import Platform
 from tests.faults import sql, until
 
@@ -87,3 +88,9 @@ async def test_a_member_that_stalls_in_a_transaction_does_not_stop_the_others(me
     with pytest.raises(psycopg.OperationalError):
         ours.execute("SELECT 1")
     ours.close()
+
+
+async def test_a_log_is_imported_on_a_replica(platforms):
+    log = b'{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello."}]}'
+    await import_conversations(platforms[0].runtime, log, by="builder")
+    assert [row.status for row in await platforms[1].runtime.runs()] == ["done"]

@@ -146,7 +146,7 @@ class _Importer:
             Entry(seq, KINDS[type(fact)], fact.path, now, facts.body(structs.replace(fact, path="")))
             for seq, fact in enumerate(story, 1)
         )
-        lease = changes.create(db, run_id, self.agent, accepted.conversation, accepted.user, entries)
+        lease = changes.create(db, run_id, self.agent, accepted.conversation, accepted.user, entries, ending=True)
         if lease is None:  # another process has just imported the same
             return False
         assert isinstance(lease, Lease)
