@@ -51,6 +51,8 @@ def run_of_turn(turn: Json) -> Run:
         "partial": None,
     }
     named = {"user": turn["by"], "updated": turn["created"], "tool_calls": len(turn["steps"])}
+    if turn["status"] == "done" and turn["output"] is None:
+        named["output"] = "A person has this conversation now, and has your message."
     return run_of(turn | hidden | named | {"waits": [*map(_wait, turn["waits"])]})
 
 
