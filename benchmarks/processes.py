@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -12,12 +12,17 @@ ROOT = Path(__file__).parent.parent
 Process = subprocess.Popen[str]
 
 
+def child(module: str, *arguments: str) -> AbstractContextManager[Process]:
+    """Run a module of this package."""
+    return python(f"benchmarks.{module}", *arguments)
+
+
 @contextmanager
-def child(module: str, *arguments: str) -> Iterator[Process]:
-    """Run a module of this package. If it is still running when the block ends, it gets SIGKILL."""
-    command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+def python(module: str, *arguments: str, **variables: str) -> Iterator[Process]:
+    """Run a module. If it is still running when the block ends, it gets SIGKILL."""
+    command = [sys.executable, "-m", module, *arguments]
     # With no bytecode cache, start-up time and peak memory would measure Python's compiler.
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"} | variables
     with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
