@@ -54,6 +54,17 @@ async def test_a_builder_cannot_turn_an_admins_file_into_commands(site, folder):
         await site.put("toolsets", "api", {"kind": "mcp_file", "path": "both.json"}, BUILDER)
 
 
+async def test_a_builder_cannot_hide_python_behind_an_item_that_is_broken_for_now(site, monkeypatch):
+    monkeypatch.setattr("pilothouse.catalog.catalog.STALE_SECONDS", 0)
+    await site.access.secrets.put(ADMIN, "MODEL_KEY", KEY)
+    await site.apply(BASIC)
+    await site.change("models", "main", api_key="${MODEL_KEY}")
+    await site.access.secrets.remove(ADMIN, "MODEL_KEY")
+    with pytest.raises(Forbidden, match="cannot be checked"):
+        await site.change("agents", "support", BUILDER, tools=["tools:shout"])
+    await site.change("toolsets", "bank", BUILDER, settings={"pay": {"enabled": False}})
+
+
 async def test_a_builder_works_with_what_an_admin_has_added(site):
     await site.apply(BASIC)
     await site.change("agents", "support", BUILDER, instructions="Mine ${HOME}")

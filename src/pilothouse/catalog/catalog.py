@@ -101,8 +101,20 @@ class Catalog:
 
     async def _try(self, caller: Caller, draft: Draft) -> Assembly:
         """The next version, if `draft` were it."""
-        standing = None if caller.may(Permission.CONFIGURE_HOST) else self._lineage.latest.privileges
-        return await self._build((self._lineage.latest.number or 0) + 1, draft, standing)
+        latest = self._lineage.latest
+        standing = None if caller.may(Permission.CONFIGURE_HOST) else latest.privileges
+        assembly = await self._build((latest.number or 0) + 1, draft, standing)
+        if standing is not None and not self._new_problems(assembly):
+            # Reading an item stops at its problem. The rest of it would be built, unchecked, once that is mended.
+            for it in changes(latest.document, draft.document):
+                if it.section != "project" and it.after is not None and it.name not in assembly.names(it.section):
+                    raise NeedsHost((it.section, it.name), "cannot be checked while it or a part of it has a problem")
+        return assembly
+
+    def _new_problems(self, assembly: Assembly) -> list[Problem]:
+        """A problem that is there already, such as a variable that was unset, must not block switching a tool off."""
+        known = {(it.where, it.message) for it in self._lineage.latest.problems}
+        return [it for it in assembly.problems if (it.where, it.message) not in known]
 
     async def check(self, given: Given, caller: Caller) -> list[Problem]:
         """What would keep `caller` from applying this. It changes nothing, and starts nothing."""
@@ -131,9 +143,7 @@ class Catalog:
             if file is None and not changes(current.document, draft.document):
                 return current
             assembly = await self._try(caller, draft)
-            # A problem that is there already, such as a variable that was unset, must not block switching a tool off.
-            known = {(it.where, it.message) for it in self._lineage.latest.problems}
-            if new := [it for it in assembly.problems if (it.where, it.message) not in known]:
+            if new := self._new_problems(assembly):
                 raise InvalidConfig(new)
             await self._versions.add(caller, current, draft.document, note, file)
             await self._advance(version := await self._versions.get(base + 1), assembly)
