@@ -21,14 +21,14 @@ def missing(reason):
 
 
 @asynccontextmanager
-async def open_chromium():
+async def open_chromium(*switches):
     from playwright.async_api import async_playwright, expect
 
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         missing("needs Chromium on PATH")
     expect.set_options(timeout=20_000)
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=program)
+        yield await playwright.chromium.launch(executable_path=program, args=switches)
 
 
 class Site:

@@ -121,7 +121,7 @@ async def test_an_approver_edits_and_approves_and_the_user_hears_of_it(any_shop)
 async def test_only_its_own_user_confirms_or_answers(shop):
     [wait] = (await shop.ann.say(f'close_card {{"card": "{CARD}"}}'))["waits"]
     assert (await shop.ann.get("/v1/waits"))["items"] == [wait]
-    assert wait["arguments"] == {"card": "[CARD]"}
+    assert wait["arguments"] == {"card": "[CARD …1111]"}
     path = f"/v1/waits/{wait['id']}/decision"
     assert await shop.admin.status("POST", path, {"decision": "approve"}) == 403
     assert (await shop.ann.post(path, {"decision": "approve"}))["output"] == "Result: closed"

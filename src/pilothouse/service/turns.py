@@ -21,6 +21,7 @@ from pilothouse.kernel.usage import Usage
 from pilothouse.kernel.values import decode, digest
 from pilothouse.kernel.waits import Wait
 from pilothouse.knowledge.documents import Hit
+from pilothouse.oversight.masks.masker import StandIn, label
 from pilothouse.service.chats import DOCUMENT
 from pilothouse.storage.rows import ENDED, Status
 
@@ -150,7 +151,7 @@ class Audience:
     """`mask` is the assistant's, for what an end user reads that no model said."""
 
     caller: Caller
-    mask: Callable[[Any], Any] = field(default=lambda value: value)
+    mask: Callable[[Any, StandIn], Any] = field(default=lambda value, _: value)
     hears_thinking: bool = True
 
     @property
@@ -205,7 +206,7 @@ class Audience:
     def _steps(self, record: Record, status: Status) -> list[Step]:
         steps: dict[str, Step] = {}
         for path, opened in record.opened.items():
-            if opened.tag and opened.kind == "approval":
+            if opened.kind == "approval" and opened.tag not in ("", parent_of(path)):  # the latter is a step's own
                 call, state = parent_of(path), "unfinished" if status in ENDED else "waiting"
                 steps[call] = self.step(call, opened.name, state, decode(opened.input))
         for path, started in record.started.items():
@@ -244,13 +245,19 @@ class Audience:
             shown.reason, shown.arguments, shown.agreed = wait.reason, wait.arguments, wait.agreed
             shown.role, shown.editable, shown.may_be_running = wait.rule.role, wait.rule.editable, wait.may_be_running
         elif wait.rule.confirm:
-            shown.arguments = self.mask(wait.arguments)
+            shown.arguments = self.mask(wait.arguments, _with_last_digits)
         return shown
 
     def citation(self, hit: Hit) -> Citation:
-        title, text, heading = self.mask([hit.title, hit.text, hit.heading])
+        title, text, heading = self.mask([hit.title, hit.text, hit.heading], label)
         document = hit.document_id if self.staff else ""
         return Citation(hit.n, title, text, heading, hit.page, hit.sheet, hit.row, hit.url, document)
+
+
+def _with_last_digits(kind: str, value: str) -> str:
+    """Nobody can confirm an action on "[CARD]" without knowing which."""
+    digits = "".join(filter(str.isdecimal, value))
+    return f"[{kind.upper()} …{digits[-4:]}]" if kind in ("card", "phone") else label(kind, value)
 
 
 def _thinking(record: Record) -> str:

@@ -19,6 +19,7 @@ from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.worker import Worker
 from pilothouse.knowledge.readers import Limits, read
 from pilothouse.models import Attachment
+from pilothouse.oversight.guards.inputs import ATTACHED
 from pilothouse.service.assistants import Assistants
 from pilothouse.service.chats import DOCUMENT
 from pilothouse.service.core import Core
@@ -102,7 +103,7 @@ class Uploads:
             raise UsageError(f"A message has at most {MOST_ATTACHED} uploads.")
         if sum([(await self.get(caller, id)).size for id in ids]) > MOST_BYTES_ATTACHED:
             raise UsageError(f"A message's uploads hold at most {MOST_BYTES_ATTACHED // MB} MB together.")
-        labels, images = {f"upload.{n}": id for n, id in enumerate(ids)}, []
+        labels, images, typed = {f"upload.{n}": id for n, id in enumerate(ids)}, [], len(text)
         for row in [await self._row(caller, id, uploads) for id in ids]:
             if row.assistant != assistant:
                 raise UsageError(f"{row.id} was uploaded for another assistant.")
@@ -110,7 +111,7 @@ class Uploads:
                 images.append(Attachment(row.media_type, row.data, name=row.name))
             else:
                 text += f'{DOCUMENT}name="{escape(row.name)}">\n{json.loads(row.text)}\n</document>'
-                labels["documents"] = "yes"
+                labels |= {"documents": "yes", ATTACHED: str(len(text) - typed)}
         # Unlike bare text, this never answers an open question, so an upload always gets a run that it taints.
         return {"role": "user", "text": text, "attachments": images} if ids else text, labels
 

@@ -16,7 +16,7 @@ from pilothouse.kernel.watching import Event
 from pilothouse.knowledge.citing import citations
 from pilothouse.knowledge.documents import Hit
 from pilothouse.oversight.masks.formats import KINDS
-from pilothouse.oversight.masks.masker import Masker
+from pilothouse.oversight.masks.masker import Masker, StandIn
 from pilothouse.service.chats import check_reach, owns
 from pilothouse.service.core import Core
 from pilothouse.service.turns import Audience, Turn
@@ -162,5 +162,5 @@ def _update(audience: Audience, run_id: str, event: Event, begun: set[str]) -> U
     return None
 
 
-def _masked(value: Any) -> Any:
-    return msgspec.json.decode(Masker.of(KINDS, None).rewrite_json(bytes(encode(value)).decode()))
+def _masked(value: Any, stand_in: StandIn) -> Any:
+    return msgspec.json.decode(Masker.of(KINDS, None).rewrite_json(bytes(encode(value)).decode(), stand_in))

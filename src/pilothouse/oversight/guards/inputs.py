@@ -16,6 +16,9 @@ from pilothouse.oversight.guards.overrides import overrides_instructions
 from pilothouse.oversight.guards.wording import Wording
 from pilothouse.tools import ToolCall
 
+ATTACHED = "attached_characters"
+"""A run's label: how much of its message came from files, which whoever started the run has limited already."""
+
 
 class InputGuard:
     """Middleware that stops a run if a message, or an answer to `ask_user`, is refused. No model ever reads it.
@@ -57,14 +60,14 @@ class InputGuard:
 
     async def check(self, scope: Scope, text: str) -> None:
         """Raises `Stop` if `text` is refused."""
-        if objection := self._objection(text):
+        if objection := self._objection(text, _attached(scope)):
             raise Stop(f"The message was refused: {objection}.")
         if self._hearing:
             await self._hearing.require(scope, text, "The message")
 
-    def _objection(self, text: str) -> str:
-        if len(text) > self._max_length:
-            return f"it has {len(text):,} characters, and the limit is {self._max_length:,}"
+    def _objection(self, text: str, attached: int = 0) -> str:
+        if (typed := len(text) - attached) > self._max_length:
+            return f"it has {typed:,} characters, and the limit is {self._max_length:,}"
         if self._overrides and overrides_instructions(text):
             return "it looks like an attempt to override the assistant's instructions"
         return "it matches a pattern that is not allowed" if self._wording.found_in(text) else ""
@@ -79,6 +82,11 @@ class InputGuard:
 
     def _doubts(self, message: Message) -> bool:
         return bool(self._hearing or message.encoded(self._key, lambda it: self._objection(it.text).encode()))
+
+
+def _attached(scope: Scope) -> int:
+    count = scope.record.accepted.labels.get(ATTACHED, "")
+    return int(count) if count.isdecimal() else 0
 
 
 def _brings_a_message(call: ModelCall) -> bool:

@@ -1,6 +1,7 @@
 """Answers as HTML that is safe to put in a page: a model's own HTML and images stay text."""
 
 import asyncio
+import io
 import re
 import time
 from collections.abc import Sequence
@@ -54,15 +55,16 @@ class Draft:
     def add(self, piece: str) -> bool:
         """Whether it is time to render. A block must have grown by a share of its length, however slowly it does."""
         self._open += piece
-        return time.monotonic() >= self._next and self._rendered * 1.05 < len(self._open) <= LONGEST_MARKDOWN
+        due = "\n" in piece or time.monotonic() >= self._next
+        return due and self._rendered * 1.05 < len(self._open) <= LONGEST_MARKDOWN
 
     def render(self) -> dict[str, str]:
         """`settled` follows what was settled before. `open` replaces all the rest."""
-        parser, lines = _parser(), re.split(r"\r\n?|\n", self._open)
+        parser, lines = _parser(), io.StringIO(self._open, newline="").readlines()
         tokens = parser.parse(self._open)
         starts = [(n, it.map[0]) for n, it in enumerate(tokens) if it.level == 0 and it.map]
         cut, line = starts[-2] if len(starts) > 1 else (0, 0)  # the last block may yet join the one before it
-        self._open = "\n".join(lines[line:])
+        self._open = "".join(lines[line:])
         self._rendered, self._next = len(self._open), time.monotonic() + DRAFT_SECONDS
         parts = {"settled": tokens[:cut], "open": tokens[cut:]}
         return {name: parser.renderer.render(part, parser.options, {}) for name, part in parts.items()}

@@ -1,7 +1,7 @@
 // An answer's text, as it streams and when it is whole, with the sources that it cites.
 
 import { openDialog } from "./dialog.js";
-import { button, el, fill, readable, redraw } from "./dom.js";
+import { arrange, button, el, fill, readable, redraw } from "./dom.js";
 import { t } from "./words.js";
 
 const MARK = /([[【［]\^?\d[\d\s,，、;–-]{0,60}[\]】］])/;
@@ -17,26 +17,40 @@ function parsed(html) {
 
 export class Answer {
   node = el("div.answer");
+  #whole = el("div.stack");
   #draft = null;
 
-  update(turn, live) {
-    if (turn.output == null && live?.writing) return this.#write(live);
-    this.#draft = null;
-    redraw(this.node, [turn.output, turn.html, turn.citations], () => turn.output != null && whole(turn));
+  get text() {
+    return this.#whole.querySelector(".prose")?.innerText ?? "";
   }
 
-  #write({ settled, open, unrendered, late }) {
-    if (this.#draft?.settled !== settled) {
-      this.#draft = { settled, shown: 0, tail: el("div.prose") };
-      const gap = late && el("p.soft", {}, "…");
-      redraw(this.node, Math.random(), () => el("div.prose", {}, gap, this.#draft.tail));
-    }
-    const draft = this.#draft;
-    while (draft.shown < settled.length) draft.tail.before(parsed(settled[draft.shown++]));
-    redraw(draft.tail, [open, unrendered], () => parsed(open));
-    if (draft.tail.querySelector(".unrendered")) return;
-    const last = [...draft.tail.querySelectorAll("p, li, td, pre, h1, h2, h3")].at(-1) ?? draft.tail;
-    last.append(el("span.unrendered", {}, unrendered));
+  update(turn, live) {
+    const answered = turn.output != null;
+    if (answered || !live?.writing) this.#draft = null;
+    else if (this.#draft?.settled !== live.settled) this.#draft = new Draft(live);
+    this.#draft?.write(live);
+    redraw(this.#whole, [turn.output, turn.html, turn.citations], () => answered && whole(turn));
+    arrange(this.node, [answered && this.#whole, this.#draft?.node]);
+  }
+}
+
+/** Blocks that have settled are added once. Only the last ones are drawn again. */
+class Draft {
+  #tail = el("div.prose");
+  #shown = 0;
+
+  constructor({ settled, late }) {
+    this.settled = settled;
+    this.node = el("div.prose", {}, late && el("p.soft", {}, "…"), this.#tail);
+  }
+
+  write({ open, unrendered }) {
+    while (this.#shown < this.settled.length) this.#tail.before(parsed(this.settled[this.#shown++]));
+    redraw(this.#tail, [open, unrendered], () => {
+      const blocks = parsed(open);
+      ([...blocks.querySelectorAll("p, li, td, pre, h1, h2, h3")].at(-1) ?? blocks).append(unrendered);
+      return blocks;
+    });
   }
 }
 
@@ -68,7 +82,11 @@ function names(piece, n) {
 
 function mark(source) {
   const label = t("Source {n}: {title}", { n: source.n, title: titleOf(source) });
-  return el("button.mark", { type: "button", title: label, "aria-label": label, onclick: () => openSource(source) }, `${source.n}`);
+  return el(
+    "button.mark",
+    { type: "button", title: label, "aria-label": label, onclick: () => openSource(source) },
+    `${source.n}`,
+  );
 }
 
 function titleOf(source) {

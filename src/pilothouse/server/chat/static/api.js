@@ -75,7 +75,10 @@ export async function* events(method, path, options) {
   let unread = "";
   for (;;) {
     const silence = setTimeout(() => reader.cancel(), SILENT_SECONDS * 1000);
-    const { value, done } = await reader.read().catch(offline).finally(() => clearTimeout(silence));
+    const { value, done } = await reader
+      .read()
+      .catch(offline)
+      .finally(() => clearTimeout(silence));
     if (done) return;
     const frames = (unread + value).split("\n\n");
     unread = frames.pop();

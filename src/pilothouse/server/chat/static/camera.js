@@ -22,13 +22,28 @@ export function openCamera(take) {
       dialog.ariaBusy = false;
     }
   }, problems);
-  const picker = el("input", { type: "file", accept: "video/*", hidden: true, onchange: () => collect(fromClip(picker.files[0])) });
+  const picker = el("input", {
+    type: "file",
+    accept: "video/*",
+    hidden: true,
+    onchange: () => collect(fromClip(picker.files[0])),
+  });
   const shutters = [
     button(t("Take a photo"), () => collect(fromCamera(video, 1)), "primary"),
     button(t("Film a moment"), () => collect(fromCamera(video, FRAMES))),
   ];
-  const controls = el("div.row", {}, shutters, button(t("Choose a clip"), () => picker.click()), picker);
-  const note = el("p.soft", {}, t("The assistant is sent up to {count} still frames, with no sound.", { count: FRAMES }));
+  const controls = el(
+    "div.row",
+    {},
+    shutters,
+    button(t("Choose a clip"), () => picker.click()),
+    picker,
+  );
+  const note = el(
+    "p.soft",
+    {},
+    t("The assistant is sent up to {count} still frames, with no sound.", { count: FRAMES }),
+  );
   const dialog = openDialog("sheet", t("Camera or video"), video, note, problems, controls);
   for (const it of shutters) it.disabled = true;
   video.muted = true;
@@ -76,7 +91,10 @@ async function* fromClip(file) {
 
 async function still(video, name) {
   const scale = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));
-  const canvas = el("canvas", { width: Math.round(video.videoWidth * scale), height: Math.round(video.videoHeight * scale) });
+  const canvas = el("canvas", {
+    width: Math.round(video.videoWidth * scale),
+    height: Math.round(video.videoHeight * scale),
+  });
   canvas.getContext("2d").drawImage(video, 0, 0, canvas.width, canvas.height);
   const picture = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.85));
   return new File([picture], name, { type: picture.type });

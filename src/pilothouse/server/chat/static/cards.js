@@ -9,11 +9,22 @@ export function waitCard(chat, turn, wait, done) {
   const act = (work) => attempt((given) => work(given).then(done));
   const decide = act((decision) => chat.decide(wait, decision));
   const yours = wait.kind === "approval" && wait.choices.includes("approve");
-  const title = yours ? t("Confirm this action") : wait.kind === "approval" ? t("Waiting for approval") : t("Staff are checking this");
-  const facts = Object.entries(wait.arguments).map(([name, value]) => [el("dt", {}, spelled(name)), el("dd.text", {}, readable(value))]);
+  const title = yours
+    ? t("Confirm this action")
+    : wait.kind === "approval"
+      ? t("Waiting for approval")
+      : t("Staff are checking this");
+  const facts = Object.entries(wait.arguments).map(([name, value]) => [
+    el("dt", {}, spelled(name)),
+    el("dd.text", {}, readable(value)),
+  ]);
   const buttons = yours
     ? [button(t("Confirm"), () => decide("approve"), "primary"), button(t("Decline"), () => decide("reject"))]
-    : wait.kind === "approval" && button(t("Withdraw the request"), act(() => chat.cancel(turn)));
+    : wait.kind === "approval" &&
+      button(
+        t("Withdraw the request"),
+        act(() => chat.cancel(turn)),
+      );
   return el(
     yours ? "div.card" : "div.card.waiting",
     { role: "group", "aria-label": title },
@@ -31,7 +42,12 @@ export function offerCard(chat, offer, done) {
   const title = scene.title || scene.path;
   if (chat.scene === scene.path) return el("p.soft", {}, t("You are now in {title}.", { title }));
   const take = attempt(() => chat.switchScene(scene.path).then(done));
-  return el("div.card", {}, scene.description && el("p.soft", {}, scene.description), el("div.row", {}, button(t("Switch to {title}", { title }), take)));
+  return el(
+    "div.card",
+    {},
+    scene.description && el("p.soft", {}, scene.description),
+    el("div.row", {}, button(t("Switch to {title}", { title }), take)),
+  );
 }
 
 /** Why a turn has no answer, or nothing. */

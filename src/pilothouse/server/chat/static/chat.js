@@ -1,5 +1,5 @@
 // The open conversation: its turns, the streams that keep them current, and what a user can do in it.
-// It fires "change" after any change, "turn" with a turn that is new or has a new status, and "trouble" with an error.
+// It fires "change" after any change, "turn" when one is new or has a new status, and "trouble" with an error.
 
 import { ApiError, backOff, call, events, newKey, path } from "./api.js";
 import { Live } from "./live.js";
@@ -25,7 +25,9 @@ export class Chat extends EventTarget {
   }
 
   get turns() {
-    return [...this.#known.values()].filter((it) => !it.undone).sort((a, b) => new Date(a.created) - new Date(b.created));
+    return [...this.#known.values()]
+      .filter((it) => !it.undone)
+      .sort((a, b) => new Date(a.created) - new Date(b.created));
   }
 
   get busy() {
@@ -117,7 +119,8 @@ export class Chat extends EventTarget {
   }
 
   async askForPerson() {
-    if (!this.id) this.#begin((await call("POST", "conversations", { assistant: this.assistant.name, scene: this.scene })).id);
+    if (!this.id)
+      this.#begin((await call("POST", "conversations", { assistant: this.assistant.name, scene: this.scene })).id);
     this.#hold(await call("POST", path`conversations/${this.id}/handoff`));
   }
 
@@ -182,7 +185,7 @@ export class Chat extends EventTarget {
     this.#follow(id, events("GET", path`runs/${id}/events`, { signal }), leave, new Live(true));
   }
 
-  /** If the stream breaks, the watch still brings the answer. */
+  /** If the stream breaks, a new watch tells how the run stands. */
   async #follow(id, stream, leave, live) {
     const mine = { leave, live };
     let last = null;
@@ -200,7 +203,7 @@ export class Chat extends EventTarget {
     if (this.#streams.get(id) !== mine) return;
     this.#streams.delete(id);
     if (last) this.#keep(last);
-    else this.#keepWatch();
+    else backOff(1).then(() => this.#keepWatch());
   }
 
   /** A hidden tab lets go, as a browser has only six connections to a server for all its tabs. */

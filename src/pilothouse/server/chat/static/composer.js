@@ -51,9 +51,13 @@ export class Composer {
       chat.has("voice") && this.microphone,
       chat.busy ? this.stop : this.send,
     ];
-    arrange(this.#tools, controls.filter(Boolean));
+    arrange(this.#tools, controls);
     if (this.quoted !== chat.id) fill(this.#quote);
-    input.placeholder = chat.handedOff ? t("Write to our staff…") : asked ? t("Type your answer…") : t("Write a message…");
+    input.placeholder = chat.handedOff
+      ? t("Write to our staff…")
+      : asked
+        ? t("Type your answer…")
+        : t("Write a message…");
     this.send.disabled = this.tray.uploading || !(input.value.trim() || this.tray.ids.length);
     this.stop.disabled = Boolean(chat.sending);
   }
@@ -71,7 +75,11 @@ export class Composer {
 
   addTo(turn) {
     const words = el("span.clip", {}, t("Adding to: {request}", { request: turn.message }));
-    fill(this.#quote, words, iconButton("close", t("Cancel"), () => fill(this.#quote)));
+    fill(
+      this.#quote,
+      words,
+      iconButton("close", t("Cancel"), () => fill(this.#quote)),
+    );
     this.quoted = this.chat.id;
     this.input.focus();
   }
@@ -82,7 +90,12 @@ export class Composer {
 
   #makeControls() {
     const { chat } = this;
-    this.picker = el("input", { type: "file", multiple: true, hidden: true, onchange: (event) => this.#onFiles(event, this.picker) });
+    this.picker = el("input", {
+      type: "file",
+      multiple: true,
+      hidden: true,
+      onchange: (event) => this.#onFiles(event, this.picker),
+    });
     this.attach = iconButton("attach", t("Attach a file"), () => this.picker.click());
     this.camera = iconButton("camera", t("Camera or video"), () => openCamera((frame) => this.tray.add(frame)));
     this.deep = button([icon("search"), t("Deep search")], () => (this.deep.ariaPressed = !this.#deep), "chip");
@@ -90,7 +103,11 @@ export class Composer {
     this.gap = el("span.gap");
     this.microphone = microphoneButton(chat.assistant.name, (words) => this.#hear(words));
     this.send = iconButton("send", t("Send"), () => this.#submit());
-    this.stop = iconButton("stop", t("Stop"), attempt(() => chat.stop().then(() => this.focus())));
+    this.stop = iconButton(
+      "stop",
+      t("Stop"),
+      attempt(() => chat.stop().then(() => this.focus())),
+    );
     for (const it of [this.send, this.stop]) it.classList.add("primary");
   }
 

@@ -37,7 +37,8 @@ export function redraw(node, facts, draw) {
 }
 
 /** Makes `nodes` the children of `parent`, and moves none that is already in its place. */
-export function arrange(parent, nodes) {
+export function arrange(parent, given) {
+  const nodes = given.filter(Boolean);
   const wanted = new Set(nodes);
   for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
   nodes.forEach((node, n) => parent.children[n] === node || parent.insertBefore(node, parent.children[n] ?? null));

@@ -21,7 +21,8 @@ export class Files {
   async add(file) {
     if (file.size > LARGEST) throw new ApiError("too_large");
     const upload = await call("POST", path`assistants/${this.assistant}/uploads?name=${file.name}`, file);
-    const preview = IMAGES.includes(upload.media_type) && URL.createObjectURL(file.slice(0, file.size, upload.media_type));
+    const preview =
+      IMAGES.includes(upload.media_type) && URL.createObjectURL(file.slice(0, file.size, upload.media_type));
     this.#known.set(upload.id, { name: upload.name, preview });
     return upload.id;
   }
@@ -38,8 +39,16 @@ export class Files {
 
   /** A button that downloads it. */
   chip(id) {
-    const chip = button(this.label(id), attempt(() => this.#download(id)), "chip");
-    if (!this.#known.has(id)) (this.#listing ??= this.#list()).then(() => fill(chip, this.label(id)), () => (this.#listing = null));
+    const chip = button(
+      this.label(id),
+      attempt(() => this.#download(id)),
+      "chip",
+    );
+    if (!this.#known.has(id))
+      (this.#listing ??= this.#list()).then(
+        () => fill(chip, this.label(id)),
+        () => (this.#listing = null),
+      );
     return chip;
   }
 

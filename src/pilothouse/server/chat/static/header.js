@@ -10,11 +10,16 @@ export class Header {
   constructor({ chat, composer }) {
     const { title, scenes } = chat.assistant;
     const top = Math.min(...scenes.map(depth));
-    const choice = (it) => el("option", { value: it.path }, "\u2003".repeat(depth(it) - top) + (it.title || it.path || t("General")));
+    const choice = (it) =>
+      el("option", { value: it.path }, "\u2003".repeat(depth(it) - top) + (it.title || it.path || t("General")));
     const onchange = attempt(() => chat.switchScene(this.scenes.value).finally(() => (this.scenes.value = chat.scene)));
     this.chat = chat;
     this.scenes = el("select", { "aria-label": t("Topic"), onchange }, scenes.toSorted(byPath).map(choice));
-    this.person = iconButton("person", t("Talk to a person"), attempt(() => chat.askForPerson().then(() => composer.focus())));
+    this.person = iconButton(
+      "person",
+      t("Talk to a person"),
+      attempt(() => chat.askForPerson().then(() => composer.focus())),
+    );
     this.node = el(
       "header",
       {},

@@ -16,10 +16,14 @@ export function openHistory(chat) {
 
   function row({ id, title, updated }) {
     const label = [el("span.clip", {}, title || t("Untitled")), el("span.soft", {}, when.format(new Date(updated)))];
-    const choice = button(label, () => {
-      dialog.close();
-      chat.open(id);
-    }, "entry");
+    const choice = button(
+      label,
+      () => {
+        dialog.close();
+        chat.open(id);
+      },
+      "entry",
+    );
     choice.ariaCurrent = id === chat.id;
     return el("li", {}, choice);
   }

@@ -14,7 +14,9 @@ export function announce(text) {
 export function explain(error) {
   const plain = {
     offline: t("The server cannot be reached. Check your connection and try again."),
-    unauthenticated: onSite ? t("Sign in to this site, then reload the page.") : t("Sign in to talk to this assistant."),
+    unauthenticated: onSite
+      ? t("Sign in to this site, then reload the page.")
+      : t("Sign in to talk to this assistant."),
     too_many_requests: t("That was too much at once. Wait a moment and try again."),
     unavailable: t("The assistant cannot do this at the moment. Try again later."),
     too_large: t("That file is too large. The limit is 10 MB."),

@@ -31,7 +31,11 @@ export class Rating {
     const rate = attempt((score) => this.#rate(score));
     this.up = iconButton("up", step ? t("Good step") : t("Good answer"), () => rate(1));
     this.down = iconButton("down", step ? t("Bad step") : t("Bad answer"), () => rate(0));
-    const more = iconButton("note", step ? t("Tag this step") : t("Tag or correct"), attempt(async () => this.#ask(await this.#label())));
+    const more = iconButton(
+      "note",
+      step ? t("Tag this step") : t("Tag or correct"),
+      attempt(async () => this.#ask(await this.#label())),
+    );
     this.node = el("span.rating", {}, this.up, this.down, more);
   }
 
@@ -66,8 +70,11 @@ export class Rating {
   #ask(label) {
     const known = this.step ? stepTags() : answerTags();
     const box = (tag) => el("input", { type: "checkbox", name: "tags", value: tag, checked: label.tags.includes(tag) });
-    const tags = [...new Set([...Object.keys(known), ...label.tags])].map((it) => el("label.chip", {}, box(it), known[it] ?? it));
-    const field = (name, title) => el("label.field", {}, title, el("textarea", { name, rows: 3, maxlength: 10_000 }, label[name]));
+    const tags = [...new Set([...Object.keys(known), ...label.tags])].map((it) =>
+      el("label.chip", {}, box(it), known[it] ?? it),
+    );
+    const field = (name, title) =>
+      el("label.field", {}, title, el("textarea", { name, rows: 3, maxlength: 10_000 }, label[name]));
     const problems = el("div", { role: "alert" });
     const save = attempt(async () => {
       const typed = new FormData(form);
@@ -75,9 +82,13 @@ export class Rating {
       await this.#save({ ...label, tags: typed.getAll("tags"), comment: typed.get("comment"), correction });
       dialog.close();
     }, problems);
+    const onsubmit = (event) => {
+      event.preventDefault();
+      save();
+    };
     const form = el(
       "form",
-      { onsubmit: (event) => save(event.preventDefault()) },
+      { onsubmit },
       el("div.row", { role: "group", "aria-label": t("Tags") }, tags),
       field("comment", t("Comment")),
       !this.step && field("correction", t("What should the answer have been?")),

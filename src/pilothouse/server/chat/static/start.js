@@ -16,7 +16,9 @@ import { language, t } from "./words.js";
 function standing(chat) {
   if (chat.lost) return t("The connection was lost. Reconnecting…");
   if (!chat.handedOff) return "";
-  return chat.conversation.staff ? t("You are talking to a member of staff.") : t("We are finding a person for you. You can write meanwhile.");
+  return chat.conversation.staff
+    ? t("You are talking to a member of staff.")
+    : t("We are finding a person for you. You can write meanwhile.");
 }
 
 function show(chat) {
@@ -42,7 +44,7 @@ function show(chat) {
   fill(document.body, header.node, el("main", {}, transcript.node, foot, announcer));
   document.title = chat.assistant.title;
   draw();
-  if (!framed || options.get("widget") === "panel") page.composer.focus();
+  if (!framed || options.has("focus")) page.composer.focus();
 }
 
 function showFailure(error) {

@@ -20,7 +20,12 @@ export class Transcript {
   constructor(page) {
     this.page = page;
     const column = el("div.column", {}, this.#top, this.#turns, this.#sending);
-    const attributes = { role: "region", "aria-label": t("Conversation"), tabindex: 0, onscroll: () => this.#noteScroll() };
+    const attributes = {
+      role: "region",
+      "aria-label": t("Conversation"),
+      tabindex: 0,
+      onscroll: () => this.#noteScroll(),
+    };
     this.node = el("div.transcript", attributes, column);
     const sizes = new ResizeObserver(() => this.#following && this.node.scrollTo(0, this.node.scrollHeight));
     for (const it of [column, this.node]) sizes.observe(it);
@@ -33,7 +38,10 @@ export class Transcript {
     const fresh = !chat.id && !sending;
     if (sending || !turns.length) this.#following = !fresh;
     this.#views = new Map(turns.map((it) => [it.id, this.#views.get(it.id) ?? new TurnView(this.page, it)]));
-    arrange(this.#turns, turns.map((it) => this.#views.get(it.id).update(it, it === turns.at(-1)).node));
+    arrange(
+      this.#turns,
+      turns.map((it) => this.#views.get(it.id).update(it, it === turns.at(-1)).node),
+    );
     redraw(this.#top, [fresh, chat.earlier], () => (fresh ? this.#welcome() : this.#earlier()));
     redraw(this.#sending, sending, () => sending && [bubble(files, sending), !chat.handedOff && dots()]);
     for (const turn of this.#news.splice(0)) this.#tell(turn);
@@ -67,6 +75,13 @@ export class Transcript {
 
   #earlier() {
     const { chat } = this.page;
-    return chat.earlier && button(t("Show earlier messages"), attempt(() => chat.loadEarlier()), "chip.earlier");
+    return (
+      chat.earlier &&
+      button(
+        t("Show earlier messages"),
+        attempt(() => chat.loadEarlier()),
+        "chip.earlier",
+      )
+    );
   }
 }

@@ -27,7 +27,14 @@ export class Tray {
   async add(file, sees = true) {
     if (this.#items.size >= MOST) return complain(new Error(t("A message can hold {most} files.", { most: MOST })));
     if (!sees && IMAGES.includes(file.type)) return complain(new Error(t("This assistant cannot read images.")));
-    const item = { node: el("span.chip", { "aria-busy": "true" }, el("i.dot", { "data-status": "running" }), el("span.clip", {}, file.name)) };
+    const item = {
+      node: el(
+        "span.chip",
+        { "aria-busy": "true" },
+        el("i.dot", { "data-status": "running" }),
+        el("span.clip", {}, file.name),
+      ),
+    };
     this.#items.add(item);
     this.#show();
     try {
@@ -59,7 +66,10 @@ export class Tray {
   }
 
   #show() {
-    fill(this.node, [...this.#items].map((it) => it.node));
+    fill(
+      this.node,
+      [...this.#items].map((it) => it.node),
+    );
     this.changed();
   }
 }

@@ -11,7 +11,12 @@ import { Work } from "./work.js";
 
 export function bubble(files, { message, uploads = [] }) {
   return [
-    uploads.length > 0 && el("div.row.sent", {}, uploads.map((id) => files.chip(id))),
+    uploads.length > 0 &&
+      el(
+        "div.row.sent",
+        {},
+        uploads.map((id) => files.chip(id)),
+      ),
     message && el("p.bubble.text", {}, el("span.unseen", {}, t("You: ")), message),
   ];
 }
@@ -32,14 +37,31 @@ export class TurnView {
     Object.assign(this, page);
     this.work = new Work(this.chat);
     this.rating = new Rating(this.chat, id);
-    this.copy = iconButton("copy", t("Copy"), attempt(() => this.#copy()));
+    this.copy = iconButton(
+      "copy",
+      t("Copy"),
+      attempt(() => this.#copy()),
+    );
     this.speak = iconButton("speak", t("Read aloud"), () => this.readAloud());
-    this.regenerate = iconButton("regenerate", t("Regenerate"), attempt(() => this.chat.regenerate(this.turn).then(this.#done)));
-    this.node = el("article.turn", {}, this.#said, this.work.node, this.#answer.node, this.#cards, this.#actions, this.#next);
+    this.regenerate = iconButton(
+      "regenerate",
+      t("Regenerate"),
+      attempt(() => this.chat.regenerate(this.turn).then(this.#done)),
+    );
+    this.node = el(
+      "article.turn",
+      {},
+      this.#said,
+      this.work.node,
+      this.#answer.node,
+      this.#cards,
+      this.#actions,
+      this.#next,
+    );
   }
 
   get spoken() {
-    return this.#answer.node.firstElementChild?.innerText ?? "";
+    return this.#answer.text;
   }
 
   update(turn, isLast) {
@@ -53,7 +75,9 @@ export class TurnView {
     redraw(this.#said, [turn.message, turn.uploads, turn.questions], () => this.#drawSaid(turn));
     this.work.update(turn, live);
     this.#answer.update(turn, live);
-    redraw(this.#cards, [turn.status, turn.erased, turn.waits, turn.offers, chat.scene, working], () => this.#drawCards(turn, working));
+    redraw(this.#cards, [turn.status, turn.erased, turn.waits, turn.offers, chat.scene, working], () =>
+      this.#drawCards(turn, working),
+    );
     this.#showActions(turn, mayGoOn);
     redraw(this.#next, mayGoOn, () => mayGoOn && turn.output != null && this.#drawNext(turn));
     return this;
@@ -72,7 +96,8 @@ export class TurnView {
 
   #drawSaid(turn) {
     if (turn.speaker === "hand_back") return el("p.divider", {}, t("You are back with the assistant."));
-    if (turn.speaker === "staff") return el("div.staff", {}, el("p.title", {}, t("Staff")), el("p.text", {}, turn.message));
+    if (turn.speaker === "staff")
+      return el("div.staff", {}, el("p.title", {}, t("Staff")), el("p.text", {}, turn.message));
     const asked = (it) => [el("p.text", {}, it.question), bubble(this.files, { message: readable(it.answer) })];
     return [bubble(this.files, turn), turn.questions.map(asked)];
   }
@@ -98,7 +123,7 @@ export class TurnView {
       answered && this.rating.node,
     ];
     this.rating.update(turn.rating);
-    arrange(this.#actions, controls.filter(Boolean));
+    arrange(this.#actions, controls);
   }
 
   #drawNext(turn) {

@@ -25,7 +25,9 @@ export function microphoneButton(assistant, heard) {
       Object.assign(control, { ariaPressed: false, ariaBusy: false });
     }
   });
-  const control = iconButton("microphone", t("Speak"), () => (recorder?.state === "recording" ? recorder.stop() : dictate()));
+  const control = iconButton("microphone", t("Speak"), () =>
+    recorder?.state === "recording" ? recorder.stop() : dictate(),
+  );
   control.classList.add("recorder");
   control.ariaPressed = false;
   return control;
@@ -41,7 +43,9 @@ function record(recorder) {
 
 async function transcribe(assistant, audio) {
   const format = audio.type.match(/\/(\w+)/)?.[1] ?? "webm";
-  const { text } = audio.size ? await call("POST", path`assistants/${assistant}/transcribe?format=${format}`, audio) : { text: "" };
+  const { text } = audio.size
+    ? await call("POST", path`assistants/${assistant}/transcribe?format=${format}`, audio)
+    : { text: "" };
   if (!text.trim()) throw new Error(t("No words were heard. Try again."));
   return text.trim();
 }
@@ -82,6 +86,8 @@ function play(sound, signal) {
   signal.addEventListener("abort", () => audio.pause());
   return new Promise((resolve, reject) => {
     audio.onpause = audio.onended = resolve;
-    audio.play().catch(() => (signal.aborted ? resolve() : reject(new Error(t("The browser could not play the answer.")))));
+    audio
+      .play()
+      .catch(() => (signal.aborted ? resolve() : reject(new Error(t("The browser could not play the answer.")))));
   }).finally(() => URL.revokeObjectURL(audio.src));
 }

@@ -17,8 +17,15 @@
   const WHOLE_SCREEN = "left:0;top:0;width:100%;height:100dvh";
   const phone = matchMedia("(max-width: 520px), (max-height: 480px)");
 
-  const frame = Object.assign(document.createElement("iframe"), { title: label, allow: "microphone; camera; autoplay; clipboard-write" });
-  const launcher = Object.assign(document.createElement("button"), { type: "button", textContent: label, ariaExpanded: "false" });
+  const frame = Object.assign(document.createElement("iframe"), {
+    title: label,
+    allow: "microphone; camera; autoplay; clipboard-write",
+  });
+  const launcher = Object.assign(document.createElement("button"), {
+    type: "button",
+    textContent: label,
+    ariaExpanded: "false",
+  });
   const isOpen = () => launcher.ariaExpanded === "true";
 
   function layOut() {
@@ -30,7 +37,7 @@
 
   function setOpen(open, { focus = true } = {}) {
     if (into) return;
-    if (open && !frame.src) frame.src = address;
+    if (open && !frame.src) frame.src = focus ? `${address}&focus` : address;
     launcher.ariaExpanded = open;
     layOut();
     if (focus) (open ? frame : launcher).focus();
@@ -48,6 +55,9 @@
   async function giveToken() {
     let token = null;
     try {
+      if (tokenFrom && typeof window[tokenFrom] !== "function") {
+        throw new Error(`Pilothouse: data-token-from needs window.${tokenFrom} to be a function.`);
+      }
       token = tokenFrom ? await window[tokenFrom]() : script.dataset.token;
     } finally {
       frame.contentWindow.postMessage({ type: "pilothouse:token", token }, address.origin);

@@ -32,8 +32,11 @@ export class Work {
     const count = steps.length === 1 ? t("1 step") : t("{count} steps", { count: steps.length });
     redraw(this.#thought, thinking, () => thinking);
     redraw(this.#summary, [count, running?.tool], () => (running ? `${count} · ${spelled(running.tool)}…` : count));
-    arrange(this.#list, steps.map((step) => this.#row(turn, step)));
-    arrange(this.node, [thinking && this.#thinking, steps.length && this.#steps].filter(Boolean));
+    arrange(
+      this.#list,
+      steps.map((step) => this.#row(turn, step)),
+    );
+    arrange(this.node, [thinking && this.#thinking, steps.length && this.#steps]);
   }
 
   #row(turn, step) {
@@ -55,8 +58,13 @@ class StepRow {
 
   update({ tool, status, path, arguments: given, result, rating }) {
     const name = path ? el("code", {}, tool) : el("span", {}, spelled(tool));
-    redraw(this.#line, status, () => [el("i.dot", { "data-status": status }), name, el("span.soft", {}, outcome(status))]);
-    const part = (label, value) => value != null && [el("p.soft", {}, label), el("pre", { tabindex: 0 }, readable(value))];
+    redraw(this.#line, status, () => [
+      el("i.dot", { "data-status": status }),
+      name,
+      el("span.soft", {}, outcome(status)),
+    ]);
+    const part = (label, value) =>
+      value != null && [el("p.soft", {}, label), el("pre", { tabindex: 0 }, readable(value))];
     const returned = status === "ok" ? (result?.data ?? result) : result;
     redraw(this.#inside, [given, result], () => [part(t("Arguments"), given), part(t("Result"), returned)]);
     this.rating?.update(rating);

@@ -1,0 +1,48 @@
+from playwright.async_api import expect
+
+from tests.console.browsing import in_browser, violations
+from tests.server.chat.visiting import button, say
+
+pytestmark = in_browser
+STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}, document.cookie])"
+
+
+async def test_a_site_talks_as_its_own_user_whose_token_is_renewed_and_never_stored(visits):
+    visits.tokens = [visits.shop.token("ann", exp=1)]
+    page, chat = await visits.embedded("admin")  # whose cookie must not count
+    await expect(chat.get_by_role("textbox")).to_be_focused()
+    await say(chat, "account {}")
+    await expect(chat.locator(".answer")).to_contain_text('"user":"ann"')
+    assert "eyJ" not in str([await frame.evaluate(STORED) for frame in page.frames])
+    assert await violations(page) == []
+    await page.reload()
+    await expect(chat.locator(".answer")).to_contain_text('"user":"ann"')
+    await button(chat, "Speak").click()
+    await expect(button(chat, "Speak")).to_have_attribute("aria-pressed", "true")
+
+    visits.tokens = [visits.shop.token("bob")] * 2  # who has signed in to the site by the time Ann's is refused
+    await page.route("**/v1/conversations?*", lambda route: route.fulfill(status=401), times=1)
+    await button(chat, "History").click()
+    await expect(chat.get_by_role("heading", name="Hello")).to_be_visible()
+    await page.evaluate("PilothouseChat.reset()")
+    await expect(chat.locator(".answer")).to_contain_text('"user":"ann"')
+    await chat.get_by_role("textbox").press("Escape")
+    await expect(page.locator("iframe")).to_be_hidden()
+    await expect(button(page, "Chat with us")).to_be_focused()
+
+
+async def test_a_token_can_be_an_attribute_and_only_a_listed_site_can_frame_the_page(visits):
+    page, chat = await visits.embedded(query="fixed&lang=zh-CN")
+    await expect(button(chat, "发送")).to_be_visible()
+    await page.goto(visits.stranger)
+    async with page.expect_console_message(lambda it: "frame-ancestors" in it.text):
+        await button(page, "Chat with us").click()
+    await expect(chat.get_by_role("textbox")).to_have_count(0)
+    visits.problems.clear()
+
+
+async def test_a_site_with_no_token_does_not_fall_back_on_a_cookie(visits):
+    visits.tokens = [""]
+    _, chat = await visits.embedded("admin")
+    await expect(chat.get_by_role("alert")).to_contain_text("Sign in to this site")
+    assert [it for it in visits.addresses if "/v1/" in it] == []
