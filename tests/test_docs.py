@@ -13,7 +13,7 @@ from tests.models.server import ModelServer
 from tests.models.wires import answer
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 SAMPLES = {"integer": 7, "number": 12.5, "string": "Which order?"}
 RUNNER = """
 import ast, asyncio, json, sys
