@@ -1,3 +1,5 @@
+import asyncio
+import gc
 import os
 import random
 
@@ -5,6 +7,7 @@ import pytest
 
 from pilothouse import Runtime
 from pilothouse.knowledge import Document, KnowledgeBase, Section
+from pilothouse.service import databases
 from tests.faults import sql
 from tests.search.embedder import Hashing
 
@@ -48,3 +51,21 @@ async def test_vectors_leave_with_their_documents(with_pgvector):
         assert sql(with_pgvector, f"SELECT count(*) FROM {table}") == [(3,)]
         await base.delete("0", "1")
         assert sql(with_pgvector, f"SELECT count(*) FROM {table}") == [(1,)]
+
+
+async def test_a_restored_database_gets_its_vectors_back_though_this_machine_has_an_index(with_pgvector, tmp_path):
+    async def nearest(runtime):
+        hits = await KnowledgeBase(runtime, "faq", embedder=Hashing()).search("word3", roles=None)
+        return [(hit.document_id, hit.vector) for hit in hits]
+
+    async with Runtime(with_pgvector) as runtime:
+        await KnowledgeBase(runtime, "faq", embedder=Hashing()).add_documents(documents(30))
+        before = await nearest(runtime)
+    await asyncio.to_thread(databases.back_up, with_pgvector, tmp_path / "backup.db")
+    [(schema,)] = sql(with_pgvector, "SELECT current_schema()")
+    sql(with_pgvector, f"DROP SCHEMA {schema} CASCADE; CREATE SCHEMA {schema}")
+    await asyncio.to_thread(databases.restore, tmp_path / "backup.db", with_pgvector)
+    del runtime
+    gc.collect()  # so that the index is read from the disk, as by a new process
+    async with Runtime(with_pgvector) as runtime:
+        assert await nearest(runtime) == before != []

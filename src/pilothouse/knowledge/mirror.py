@@ -86,11 +86,12 @@ class Mirror:
 
     async def _open(self, shelf: Shelf) -> Index:
         self._outside = await shelf.store.read(lambda db: PgVectors.find(shelf.store.database, db, shelf.edition))
+        lacking = await asyncio.to_thread(self._outside.lacking) if self._outside else set[str]()
         folder, self._claim = await asyncio.to_thread(_claimed, shelf, "pg" if self._outside else "")
         index = Index("none", folder=folder, outside=self._outside)  # every vector comes from the database
         try:
-            self._held = await index.keys()
-            self._begun = set(self._held)
+            self._begun = await index.keys()
+            self._held = self._begun - lacking
         except ValueError:  # what tantivy and msgspec raise for a damaged file
             await asyncio.to_thread(shutil.rmtree, str(folder))
             index = Index("none", folder=folder, outside=self._outside)

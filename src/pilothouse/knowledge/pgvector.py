@@ -29,6 +29,9 @@ _TABLE = """CREATE TABLE {0} (
     PRIMARY KEY (version, n), FOREIGN KEY (version, n) REFERENCES knowledge_chunks ON DELETE CASCADE)"""
 _ADD = """INSERT INTO {0} SELECT version, n, :edition, :labels, CAST(:vector AS vector) FROM knowledge_chunks
     WHERE version = :key AND n = :part FOR KEY SHARE ON CONFLICT DO NOTHING"""
+_EMBEDDED = """FROM knowledge_chunks chunk JOIN knowledge_documents USING (version)
+    WHERE edition = :edition AND chunk.vector IS NOT NULL"""
+_ABSENT = "AND NOT EXISTS (SELECT FROM {0} held WHERE held.version = chunk.version AND held.n = chunk.n)"
 _SIMILAR = """(SELECT version, n, -(embedding <#> CAST(:vector AS vector)) FROM {0} WHERE edition = :edition {1}
     ORDER BY embedding <#> CAST(:vector AS vector) LIMIT :depth)
     UNION ALL SELECT version, n, -(embedding <#> CAST(:vector AS vector)) FROM {0}
@@ -81,6 +84,15 @@ class PgVectors:
             ]
             if rows:
                 db.execute(sa.text(_ADD.format(table)), rows)
+
+    def lacking(self) -> set[str]:
+        """The versions whose vectors are not here, as after a restore."""
+        mine = {"edition": self._edition}
+        with self._transaction("read") as db:
+            if not (width := db.scalar(sa.text(f"SELECT length(chunk.vector) / 4 {_EMBEDDED} LIMIT 1"), mine)):
+                return set()
+            absent = _ABSENT.format(_name(width)) if _exists(db, _name(width)) else ""
+            return set(db.scalars(sa.text(f"SELECT DISTINCT version {_EMBEDDED} {absent}"), mine))
 
     def similar(self, vector: Vectors, where: Where, depth: int, also: Sequence[Place]) -> dict[Place, float]:
         groups = {f"group{place}": _labels(group) for place, group in enumerate(where)}
