@@ -21,11 +21,14 @@ def db(shell, tmp_path, monkeypatch):
     return lambda *arguments: shell("db", *arguments, env={"PILOTHOUSE_HOME": str(tmp_path / "home")})
 
 
-async def approve(url):
+async def approve(url, *, restored=False):
     """Goes on with the waiting refund, and starts a new run."""
     ledger = []
     async with Runtime(url, agents=agents(ScriptedModel("Refunded.", "Hello."), ledger)) as runtime:
         run = await runtime.decide((await runtime.get("approval")).waits[0].id, "approve", by="staff")
+        if restored:
+            assert ("restored from a backup" in run.waits[0].reason, ledger) == (True, [])
+            run = await runtime.decide(run.waits[0].id, "approve", by="staff")
         assert (run.output, ledger) == ("Refunded.", [7])
         assert (await runtime.run("support", "Hi")).output == "Hello."
         assert (await Audit(runtime).verify()).ok
@@ -54,8 +57,8 @@ async def test_a_backup_leaves_an_old_schema_alone_and_is_restored_anywhere(db, 
         (tmp_path / "home" / "journal.key").unlink()
     assert (await db("restore", first, "--db", url)).code == 0
     assert (await db("backup", second, "--db", url)).code == 0
-    await approve(url)
-    await approve(f"sqlite:///{second}")
+    await approve(url, restored=True)
+    await approve(f"sqlite:///{second}", restored=True)
 
 
 async def test_a_restored_run_asks_before_a_write_that_it_may_have_made_since(db, tmp_path):

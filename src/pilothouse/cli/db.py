@@ -43,7 +43,8 @@ def restore(file: File, db: Db = None, json: Json = False) -> None:
     from pilothouse.cli.session import journal_url
     from pilothouse.service import databases
 
-    _report(databases.restore(file, journal_url(db)), json, "Every process needs it.")
+    advice = "Every process needs it. Revocations and erasures made since the backup must be made again."
+    _report(databases.restore(file, journal_url(db)), json, advice)
 
 
 @app.command()

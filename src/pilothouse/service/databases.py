@@ -48,6 +48,8 @@ def back_up(url: str | None, file: Path) -> Copy:
     file = file.expanduser().resolve()
     for taken in filter(Path.exists, (file, Path(f"{file}.key"))):
         raise Conflict(f"{taken} exists. Name a new file.")
+    if not file.parent.is_dir():
+        raise NotFound(f"There is no folder {file.parent}. Make it first.")
     with _existing(url) as source, _draft(file) as draft:
         with closing(Sqlite(draft)) as target:
             counts = transfer(source, target)

@@ -12,6 +12,7 @@ from pilothouse.storage import migrations, schema, tables
 from pilothouse.storage.database import Database, Postgres
 
 _ROWS_AT_ONCE = 500
+_LARGE_ROW = 2**16  # such as an upload; these are copied one at a time
 _DERIVED = re.compile(r"knowledge_vectors_\d+$")
 _ALWAYS_FILLED = (schema.last_seal.name, schema.VERSION_TABLE)
 
@@ -67,10 +68,13 @@ def _clear(db: sa.Connection, target: Database) -> None:
 
 def _copy(reading: sa.Connection, writing: sa.Connection, table: sa.Table) -> int:
     writing.execute(table.delete())
-    rows, copied = reading.execute(table.select(), execution_options={"yield_per": _ROWS_AT_ONCE}), 0
-    for part in rows.mappings().partitions():
-        writing.execute(table.insert(), [dict(row) for row in part])
-        copied += len(part)
+    long = (column for column in table.c if isinstance(column.type, sa.Text | sa.LargeBinary))
+    size, copied = sum((sa.func.coalesce(sa.func.length(column), 0) for column in long), sa.literal(0)), 0
+    for which, at_once in ((size < _LARGE_ROW, _ROWS_AT_ONCE), (size >= _LARGE_ROW, 1)):
+        rows = reading.execute(table.select().where(which), execution_options={"yield_per": at_once})
+        for part in rows.mappings().partitions():
+            writing.execute(table.insert(), [dict(row) for row in part])
+            copied += len(part)
     return copied
 
 
