@@ -10,7 +10,7 @@ from msgspec import Raw, Struct, structs
 from pilothouse.errors import ToolError, UsageError
 from pilothouse.kernel.approvals import recorded
 from pilothouse.kernel.facts import Effect, Failure, Returned, Started
-from pilothouse.kernel.failures import StepError, Stop, exception_of, failure_of
+from pilothouse.kernel.failures import EndOfTurn, StepError, Stop, exception_of, failure_of
 from pilothouse.kernel.scope import Scope
 from pilothouse.kernel.steps import Step, perform
 from pilothouse.kernel.values import ABSENT, decode, encode
@@ -154,7 +154,7 @@ async def intercept(call: Call, innermost: Next, kind: type[T]) -> T:
     execution = frame.execution
     if frame.path in execution.recorded:
         await _settle_waits(frame)
-    else:
+    elif frame.path not in frame.record.finished:
         frame.before_new(call.name)
     try:
         result = await _through(frame.middleware, call, innermost)
@@ -166,6 +166,10 @@ async def intercept(call: Call, innermost: Next, kind: type[T]) -> T:
         returned.value = encode(_checked(result, call, kind))
         frame.close()
     except Exception as error:
+        if isinstance(error, EndOfTurn) and not frame._tried:
+            if frame.path not in frame.record.finished:  # so that a resumed run may come this way again
+                execution.note(frame.path, error.__str__)
+            raise
         if isinstance(error, Stop) and not error.within:
             execution.abort(execution.stopped(error))
         returned.value, returned.error = ABSENT, failure_of(error)

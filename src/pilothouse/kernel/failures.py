@@ -45,6 +45,10 @@ class Stop(PilothouseError):
         return {"within": self.within}
 
 
+class EndOfTurn(Stop):
+    """Middleware raises this in place of a call that is no longer wanted. It is not recorded as a call that failed."""
+
+
 def failure_of(error: BaseException) -> Failure:
     if isinstance(error, StepError):
         return error.failure

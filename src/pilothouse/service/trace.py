@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from pilothouse.agents.thread import OPENING
+from pilothouse.agents.thread import MODEL_CALL, OPENING
 from pilothouse.kernel.facts import (
     Cancelled,
     Decided,
@@ -22,7 +22,7 @@ from pilothouse.kernel.facts import (
     Tainted,
     Undone,
 )
-from pilothouse.kernel.record import Record, doubt_path, parent_of
+from pilothouse.kernel.record import Record, doubt_path, parent_of, path_of
 from pilothouse.kernel.run import Run
 from pilothouse.kernel.spend import UNMETERED
 from pilothouse.kernel.usage import Usage
@@ -80,6 +80,7 @@ class _Tree:
         self._still_open = still_open
         self._nodes = {"": self.root}  # the latest at each path
         self._starts: dict[tuple[str, int], Node] = {}
+        self._unstarted: dict[str, Node] = {}  # steps that have asked whether they may start
         self._attempts: dict[str, int] = {}  # by call
 
     def add(self, fact: Fact) -> None:
@@ -134,7 +135,11 @@ class _Tree:
             call.kind, call.name, call.arguments, call.status = kind, inside.name, inside.arguments, "unfinished"
 
     def _start(self, fact: Started) -> None:
-        node = self._starts[fact.path, fact.attempt] = self._place(fact.path, fact, fact.kind, fact.name, "unfinished")
+        if node := self._unstarted.pop(fact.path, None):
+            node.kind, node.at = fact.kind, self._time(fact)
+        else:
+            node = self._place(fact.path, fact, fact.kind, fact.name, "unfinished")
+        self._starts[fact.path, fact.attempt] = node
         node.arguments = None if fact.kind == "model" else decode(fact.input)
         node.attempt = fact.attempt + 1
         if fact.kind != "step":
@@ -146,7 +151,7 @@ class _Tree:
         node, value = self._starts.get((fact.path, fact.attempt)), decode(fact.value)
         error = fact.error.message or fact.error.type if fact.error else ""
         if node is None:
-            if _name(fact.path) != OPENING:
+            if not self._is_an_agents_own(fact.path):
                 self._note(fact, _name(fact.path), result=value)
         elif node.status != "unfinished":
             self._note(fact, "late outcome", result=value, error=error)
@@ -157,6 +162,11 @@ class _Tree:
             self._end(node, fact)
             if (doubt := self._nodes.get(doubt_path(fact.path, fact.attempt))) and doubt.seconds is None:
                 self._end(doubt, fact)
+
+    def _is_an_agents_own(self, note: str) -> bool:
+        """Its opening, or the place of a model call that a hand-off made needless."""
+        in_agent = path_of(parent_of(note), OPENING, 0) in self._record.finished
+        return _name(note) == OPENING or (in_agent and _name(note) == MODEL_CALL)
 
     def _return(self, fact: Returned) -> None:
         node, asked = self._scope(fact.path, fact), self._record.asked(fact)
@@ -170,12 +180,16 @@ class _Tree:
         node.wait_id, node.arguments, node.reason = self._record.wait_id(fact.path), decode(fact.input), fact.reason
         if fact.tag and fact.kind == "approval":
             self._mark_call(node, "tool")
+            if fact.tag == parent_of(fact.path):
+                self._unstarted[fact.tag] = self._nodes[fact.tag]
 
     def _decide(self, fact: Decided) -> None:
         node = self._nodes[fact.path]
         node.status, node.by = fact.decision, fact.by
         node.result = {"reason": fact.reason, "result": decode(fact.value), "forced": fact.forced}
         self._end(node, fact)
+        if fact.decision != "approve" and (step := self._unstarted.pop(parent_of(fact.path), None)):
+            step.status, step.error = "failed", "It was not approved, so it did not run."
 
 
 def _name(path: str) -> str:

@@ -8,6 +8,8 @@ from pilothouse import Agent, Budget, Runtime, Scope, ToolError, UsageError, too
 from pilothouse.agents import model_requests
 from pilothouse.agents.teams import Collaboration, Master, Network, Pipeline, Router, hand_off
 from pilothouse.oversight import InputGuard, MaskPII, Permissions
+from pilothouse.oversight.audit.entries import entries_of
+from pilothouse.service.trace import build_trace
 from pilothouse.testing import ScriptedModel, call
 from tests.agents.scripts import heard, picks, plans, says, texts
 
@@ -153,6 +155,17 @@ async def test_a_specialist_hands_on_or_back_and_the_next_sees_why(runtime, to):
     await runtime.run(router, "Thanks", conversation="c")
     assert texts(router.model.requests[-1]) == ["I need money", "Here is your loan", "Thanks"]
     assert [it for it in texts(loans.model.requests[-1]) if it[:1] not in ("", "H")] == ["I need money", "Thanks"]
+
+
+async def test_a_hand_off_is_no_failed_call_and_no_refusal(runtime):
+    cards = says("cards", call("hand_off", to="loans"), tools=[hand_off])
+    run = await runtime.run(
+        Router("desk", [cards, says("loans", text="Yes")], choose=lambda _: "cards"), "I need money"
+    )
+    record = await runtime.record(run.id)
+    handing = build_trace(run, record, None).steps[1].children[0]
+    assert [(it.kind, it.status) for it in handing.children] == [("model", "ok"), ("tool", "ok")]
+    assert {entry.status for entry in entries_of(record)} == {"ok", "done"}
 
 
 async def test_specialists_cannot_pass_a_conversation_round_for_ever(runtime):

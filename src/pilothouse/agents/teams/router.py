@@ -17,7 +17,7 @@ from pilothouse.agents.parts import takes_scope
 from pilothouse.agents.teams.team import Members, Team, introduced, nearest
 from pilothouse.errors import ToolError, suggest
 from pilothouse.kernel.calls import Middleware, Next
-from pilothouse.kernel.failures import Stop
+from pilothouse.kernel.failures import EndOfTurn, Stop
 from pilothouse.kernel.scope import Scope
 from pilothouse.models import Model, ModelCall
 from pilothouse.tools import tool
@@ -59,7 +59,7 @@ class _Turn:
             return await next(call)
         for result in takewhile(lambda it: it.role == "tool", reversed(call.request.messages)):
             if result.tool == hand_off.name and not result.failed:
-                raise Stop(result.text, within=self.path)
+                raise EndOfTurn(result.text, within=self.path)
         return await next(introduced(call, self.others, hand_off.name))
 
 

@@ -107,7 +107,8 @@ class _Lines:
     def of(self, fact: Fact) -> dict[str, Any] | None:
         match fact:
             case Accepted():
-                return {"action": "request", "actor": fact.user, "name": fact.runnable, "input": decode(fact.input)}
+                actor = fact.labels.get("undone_by") if fact.undoes else fact.user
+                return {"action": "request", "actor": actor, "name": fact.runnable, "input": decode(fact.input)}
             case Started():
                 return self._step(fact)
             case Finished() if fact.seq in self._late:
