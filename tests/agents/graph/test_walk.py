@@ -3,6 +3,7 @@ import copy
 import random
 from dataclasses import dataclass, field
 from decimal import Decimal
+from enum import Enum
 from typing import TypedDict
 
 import pytest
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field
 from pilothouse import Context, Runtime, Scope
 from pilothouse.agents.graph import END, Ask, Call, Choose, Each, Graph, Set, Step, Switch, When, trails
 from pilothouse.agents.replay import replay
+from pilothouse.service.trace import build_trace
 from tests.faults import doomed, forever, until
 
 
@@ -261,3 +263,32 @@ async def test_a_loops_repeated_decisions_stand_on_resume(runtime):
     run = await runtime.run(logging_graph(edges, {"ask": Ask("Go on?")}))
     assert (await runtime.decide(run.waits[0].id, "answer", result="yes")).output == ["a"] * 4
     assert ("a", "ask") in trails(await runtime.record(run.id))[0].taken
+
+
+Risk = Enum("Risk", {"HIGH": "high"})
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "condition"),
+    [
+        (bool, True, {"cases": {"true": "review"}}),
+        (Risk, "high", {"cases": {Risk.HIGH: "review"}}),
+        (Risk, "high", {"equals": "high", "then": "review"}),
+        (Decimal, "0.10", {"one_of": [0.1], "then": "review"}),
+        (Decimal, "900", {"equals": "900.00", "then": "review"}),
+    ],
+)
+async def test_a_condition_knows_its_value_in_another_spelling(runtime, kind, value, condition):
+    start = {"field": "it", "otherwise": END, **condition}
+    nodes, state = {"review": Set({"output": "reviewed"})}, {"it": kind, "output": str}
+    graph = Graph("g", state=state, start=start, nodes=nodes, edges={"review": END})
+    assert (await runtime.run(graph, {"it": value})).output == "reviewed"
+
+
+@pytest.mark.parametrize(("decision", "status"), [("approve", "ok"), ("reject", "failed")])
+async def test_a_step_that_waited_for_approval_is_one_row_of_the_trace(runtime, decision, status):
+    graph = Graph("g", nodes={"count": count}, edges={"count": END})
+    fork = await runtime.fork((await runtime.run(graph, {"n": 0})).id, agent=graph)
+    fork = await runtime.decide(fork.waits[0].id, decision, by="ann")
+    [step] = [it for it in build_trace(fork, await runtime.record(fork.id), None).steps if it.name == "count"]
+    assert (step.status, [wait.status for wait in step.children]) == (status, [decision])

@@ -3,7 +3,9 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
 from pilothouse.agents.graph.settings import built
@@ -95,7 +97,7 @@ class Switch(Edge):
     def __init__(self, field: str, cases: Mapping[Any, Target] | Sequence[str], *, otherwise: Target | None = None):
         named = cases if isinstance(cases, Mapping) else {name: name for name in cases}
         self._field = field
-        self._cases = {str(value): as_edge(target) for value, target in named.items()}
+        self._cases = {_case(value): as_edge(target) for value, target in named.items()}
         self._otherwise = None if otherwise is None else as_edge(otherwise)
         inner = [*self._cases.values(), *filter(None, [self._otherwise])]
         self.fields = (field, *(name for edge in inner for name in edge.fields))
@@ -108,7 +110,7 @@ class Switch(Edge):
 
     def choose(self, values: Values, schema: Schema) -> Sequence[str]:
         value = values.get(self._field)
-        if (edge := self._cases.get(str(getattr(value, "value", value)), self._otherwise)) is None:
+        if (edge := self._cases.get(_case(value), self._otherwise)) is None:
             raise UsageError(f'The field "{self._field}" is {value!r:.80}, which has no case. Add one, or otherwise=.')
         return edge.choose(values, schema)
 
@@ -155,5 +157,18 @@ def _labelled(edge: Edge, label: str) -> Iterator[tuple[str, str]]:
 
 
 def _like(value: Any, operand: Any) -> Any:
-    """As a float, 0.1 is a little more than the amount 0.1."""
-    return Decimal(str(operand)) if type(value) is Decimal and type(operand) is float else operand
+    """An operand that came as JSON, in the value's type. As a float, 0.1 is a little more than the amount 0.1."""
+    if isinstance(operand, list | tuple) and isinstance(value, Decimal | Enum):
+        return [_like(value, it) for it in operand]
+    with suppress(ValueError, ArithmeticError):
+        if isinstance(value, Enum):
+            return type(value)(operand)
+        if type(value) is Decimal and type(operand) in (float, str):
+            return Decimal(str(operand))
+    return operand
+
+
+def _case(value: Any) -> str:
+    """The same for a value and for the key that names it in JSON, such as True and "true"."""
+    text = str(value.value if isinstance(value, Enum) else value)
+    return {"True": "true", "False": "false", "None": "null"}.get(text, text)
