@@ -114,3 +114,15 @@ async def test_erasure_takes_comments_tags_and_corrections(runtime):
     assert (await feedback.of(run)).labels == []
     with pytest.raises(RunErased):
         await feedback.rate(run, by="ann", score=1)
+
+
+@pytest.mark.parametrize("step", ["", "model#0", LOOKUP])
+@pytest.mark.parametrize("arguments", [{"order": "seven"}, {}, {"order": 7, "ordre": 8}])
+async def test_a_corrected_call_must_fit_the_schema_that_the_model_saw(runtime, step, arguments):
+    run, feedback, wrong = await looked_up(runtime), Feedback(runtime), call("find_order", **arguments)
+    with pytest.raises(UsageError, match=r"find_order.*ord(er|re)"):
+        await feedback.rate(run, by="ann", step=step, correction=wrong)
+    [label] = (await feedback.rate(run, by="eve", staff=False, step=step, correction=wrong)).labels
+    with pytest.raises(UsageError, match="find_order"):
+        await feedback.decide(run, label.correction.id, accept=True, by="ann")
+    assert not (await feedback.decide(run, label.correction.id, accept=False, by="ann")).proposed

@@ -1,6 +1,7 @@
 """What a label may hold, and what it may be about."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Raw
 
@@ -8,9 +9,10 @@ from pilothouse.errors import UsageError
 from pilothouse.feedback.labels import ANSWER, RUN
 from pilothouse.kernel import forks
 from pilothouse.kernel.facts import Returned, Started
-from pilothouse.kernel.record import Record
+from pilothouse.kernel.record import Record, parent_of
 from pilothouse.kernel.values import ABSENT, clean, encode
-from pilothouse.models import Message, ToolUse
+from pilothouse.models import Message, Request, ToolSpec, ToolUse
+from pilothouse.tools import Tool
 from pilothouse.tools.arguments import BadArguments, parse
 
 MOST_NAMES = 20
@@ -83,15 +85,31 @@ def correction_of(given: Corrected | None, record: Record, step: str) -> Raw:
         raise UsageError("A correction is a text that is not blank, a ToolUse, or a list of them.")
     if step not in (RUN, ANSWER) and _kind(record, step) not in ("model", "tool"):
         raise UsageError(f"Only an answer, a model call or a tool call can be corrected, and {step} is none of those.")
-    for use in calls:
-        try:
-            parse(use.arguments)
-        except BadArguments as error:
-            raise UsageError(f"The corrected call of {use.name!r:.80} cannot be used. {error}") from None
+    calls_of(calls, {})
     stored = encode(Message("assistant", given if isinstance(given, str) else "", calls=calls))
     if len(stored) > LONGEST_CORRECTION:
         raise UsageError(f"The correction is {len(stored):,} bytes; the limit is {LONGEST_CORRECTION:,}.")
     return stored
+
+
+def calls_of(calls: Iterable[ToolUse], offered: Mapping[str, ToolSpec]) -> None:
+    """A call of a tool that was not `offered` need only have an object as its arguments."""
+    for use in calls:
+        try:
+            arguments = parse(use.arguments)
+            if spec := offered.get(use.name):
+                with suppress(UsageError):  # an imported log's schema may be broken
+                    Tool(name=spec.name, parameters=spec.parameters, call=dict).check(arguments)
+        except BadArguments as error:
+            raise UsageError(f"The corrected call of {use.name!r:.80} cannot be used. {error}") from None
+
+
+def offered_at(step: str, requests: Mapping[str, Request]) -> dict[str, ToolSpec]:
+    """The tools of the agent whose step it is. For the run or its answer, those of all, and the outermost's first."""
+    agents = {path: parent_of(parent_of(path)) for path in requests}
+    around = [path for path, agent in agents.items() if not agent or step.startswith(f"{agent}/")]
+    nearest_last = sorted(requests, key=len, reverse=True) if step in (RUN, ANSWER) else sorted(around, key=len)
+    return {spec.name: spec for path in nearest_last for spec in requests[path].tools}
 
 
 def _kind(record: Record, path: str) -> str:

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pilothouse.agents.inspection import model_requests
 from pilothouse.errors import Conflict, NotFound, UsageError
 from pilothouse.feedback import checks
 from pilothouse.feedback.labels import EVENT_KINDS, RUN, Judge, Sheet
@@ -13,6 +15,8 @@ from pilothouse.kernel.facts import KINDS, Branched, Fact, Ranked, Rated, Review
 from pilothouse.kernel.record import Record
 from pilothouse.kernel.run import RunErased
 from pilothouse.kernel.runtime import Runtime
+from pilothouse.kernel.values import decode
+from pilothouse.models import Message, ToolUse
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -59,6 +63,8 @@ class Feedback:
             model=checks.is_model(judge),
             end_user=not staff,
         )
+        if staff and not isinstance(correction, str | None):  # the error would tell an end user of the tools
+            await self._check_calls(record, path, decode(rated.correction, Message).calls)
         await self._add(rated, [record], path)
         return await self.of(record.id)
 
@@ -67,6 +73,8 @@ class Feedback:
         record = await self._open(run_id)
         for label in Sheet(record.facts).labels:
             if label.correction and label.correction.id == correction_id:
+                if accept and label.correction.calls:
+                    await self._check_calls(record, label.step, label.correction.calls)
                 await self._add(Reviewed(correction_id, bool(accept), checks.author_of(by)), [record], label.step)
                 return await self.of(record.id)
         raise NotFound(f"Run {record.id} has no correction {correction_id!r:.80}. Its author may have changed it.")
@@ -113,6 +121,10 @@ class Feedback:
         if sum(KINDS[type(fact)] in EVENT_KINDS for fact in record.facts) >= limit:
             raise Conflict(f"Run {record.id} has had feedback {limit:,} times, which is the limit.")
         return record
+
+    async def _check_calls(self, record: Record, step: str, calls: Sequence[ToolUse]) -> None:
+        with suppress(RunErased):  # of its history; such a run is never exported
+            checks.calls_of(calls, checks.offered_at(step, await model_requests(self._runtime, record.id)))
 
     async def _add(self, fact: Fact, records: Sequence[Record], path: str = RUN) -> None:
         store = (await self._runtime.worker()).store

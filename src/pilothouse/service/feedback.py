@@ -1,12 +1,15 @@
 """Rating, reviewing, importing and exporting, for a caller."""
 
+import asyncio
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from pilothouse.access import Caller, Permission
+from pilothouse.errors import StorageError
 from pilothouse.feedback import Choice, Export, Feedback, Label, Ranking, Review, Sheet, import_conversations
 from pilothouse.feedback.checks import Corrected
 from pilothouse.feedback.datasets.choice import Part
@@ -50,6 +53,7 @@ class RunFeedback:
 
 
 EVERYWHERE = Where()
+REFRESH_SECONDS = 60.0
 
 
 class Reviewing:
@@ -130,6 +134,13 @@ class Reviewing:
         caller.require(Permission.EXPORT)
         await self._audit.record("export", by=caller.user, input=asdict(choice) | {"part": part})
         return Export(self._runtime, choice).chunks(part)
+
+    async def keep_up(self) -> None:
+        """Refresh the index until cancelled, so that no reader finds much to take in."""
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            with suppress(StorageError):  # the next reader is told
+                await self._review.refresh()
 
     async def _reach(self, caller: Caller, id: str, staff: Permission) -> str:
         return (await self._viewer.find(caller, id, staff)).row.id

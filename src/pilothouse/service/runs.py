@@ -134,10 +134,6 @@ class Runs:
                 return citation
         raise NotFound(f"That answer cites no source [{n}].")
 
-    async def rate(self, caller: Caller, id: str, score: float, comment: str = "") -> None:
-        row, _ = await self._viewer.find(caller, id, Permission.REVIEW)
-        await self._runtime.rate(row.id, score=score, by=caller.user, comment=comment)
-
     async def cancel(self, caller: Caller, id: str) -> Turn:
         row, _ = await self._viewer.find(caller, id, Permission.STEER_RUNS)
         await self._chats.check_no_doubt(caller, runs.c.no == row.no)

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, Field
 from pilothouse.server.routes.answering import STARTS_A_RUN, Delivery, Id, Note, report
 from pilothouse.server.routing import Body, Call, Paged, api_router
 from pilothouse.server.streams import EVENTS, last_event_id, stream_of
+from pilothouse.service.feedback import NewLabel
 from pilothouse.service.paging import Page
 from pilothouse.service.runs import Drawing, ForkPlan, ModelInput, RunFilter, RunSummary
 from pilothouse.service.turns import Citation, Turn
@@ -71,7 +72,8 @@ async def get_source(call: Call, run: str, n: int) -> Citation:
 
 @router.post("/{run}/rating")
 async def rate_run(call: Call, run: str, body: Rating) -> None:
-    await call.platform.runs.rate(call.caller, run, body.score, body.comment)
+    """Short for a label on the whole run, as `/feedback` takes it."""
+    await call.platform.feedback.rate(call.caller, run, NewLabel(score=body.score, comment=body.comment))
 
 
 @router.post("/{run}/cancel")
