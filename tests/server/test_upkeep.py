@@ -10,7 +10,8 @@ async def test_a_models_test_says_whether_it_answered(shop):
     stranger = {"name": "openai:mock", "base_url": f"{shop.url}/none", "fallback": "mock"}
     await shop.admin.json("PUT", "/v1/config/items/models/lost", {"value": stranger, "base": 1})
     probe = await shop.builder.post("/v1/config/models/lost/test")
-    assert not probe["ok"] and "404" in probe["text"]
+    assert not probe["ok"]
+    assert "404" in probe["text"]
 
 
 async def test_recent_calls_and_errors_come_latest_first(shop):

@@ -81,7 +81,8 @@ async def test_a_builder_goes_from_an_mcp_server_to_an_assistant_with_no_code(si
         answer = await site.shop.ann.say('search_manual {"query": "lobby"}', "lobby")
         assert "opens at nine" in answer["output"]
         offered = [it["function"]["name"] for it in site.shop.model.requests[-1].json["tools"]]
-        assert any(it.endswith("whoami") for it in offered) and not any(it.endswith("pay") for it in offered)
+        assert any(it.endswith("whoami") for it in offered)
+        assert not any(it.endswith("pay") for it in offered)
 
 
 async def test_a_dropped_plugin_gets_a_working_form(site):
@@ -99,7 +100,7 @@ async def test_a_dropped_plugin_gets_a_working_form(site):
     await fill(page, Days="3")
     await follow(page, "Save")
     await follow(page, "forecast")
-    await fill(page, Hour="6")
+    await fill(page, hour="6")
     await press(page, "Call it")
     await sees(page, "Rain in Lima at 6 for 3 days, in F, says SPIM")
 
@@ -139,7 +140,6 @@ async def test_a_graph_is_drawn_as_it_is_edited(site):
     await put(site, "agents", "flow", {"kind": "graph", "nodes": {"first": {"kind": "set"}}, "edges": {"first": "end"}})
     page = await site.open("builder", "/agents/edit?name=flow")
     await press(page, "Add to Nodes")
-    await expect(field(page, "Name in Nodes")).to_have_count(2)
     await fill(page, Name_in_Nodes="answer")
     await sees(page.get_by_role("img", name="The graph"), "answer")
     await pick(page, "Kind", "Agent")
@@ -154,6 +154,13 @@ async def test_a_graph_is_drawn_as_it_is_edited(site):
     flow = (await stored(site, "agents"))["flow"]
     assert flow["nodes"] == {"first": {"kind": "set"}, "answer": {"kind": "agent", "part": "clerk"}}
     assert flow["edges"] == {"first": "answer", "answer": "end"}
+
+
+async def test_an_agent_keeps_its_guards_when_its_kind_changes(site):
+    page = await site.open("builder", "/agents/edit?name=clerk")
+    await pick(page, "Kind", "Intents")
+    await press(page, "YAML")
+    await expect(field(page, "YAML")).to_have_value("kind: intents\nmiddleware:\n  - kind: input_guard")
 
 
 async def test_an_intent_is_added_to_its_agent(site):

@@ -59,11 +59,11 @@ async def settled(page, path):
 async def test_text_stays_text_and_axe_finds_nothing_serious(site):
     hostile, others = await furnish(site)
     pages = [await site.open("admin", "/models"), await site.open("admin", "/scenes", language="zh-CN", theme="dark")]
-    found = {}
+    found = []
     for place, path in enumerate([*hostile, *others]):
         await settled(page := pages[place % 2], path)
         if path in hostile:
-            await expect(page.get_by_role("main")).to_contain_text("<script>window.hit=1</script>")
+            await expect(page.locator("#main")).to_contain_text("<script>window.hit=1</script>")
         assert not await page.evaluate("window.hit"), path
-        found |= {path: it for it in [await violations(page)] if it}
-    assert found == {}
+        found += [(path, *it) for it in await violations(page)]
+    assert found == []

@@ -31,6 +31,7 @@ async def _beside(visit: Visit, editor: Editor, name: str) -> None:
             with corner:
                 link(t("Try it"), visit.url("/playground", assistant=name))
         copyable(f'<script src="{escape(home())}/chat/widget.js" data-assistant="{escape(name)}"></script>')
+        el("p", t("Your site signs its users in: add data-token-from, and an issuer under Access."), "help")
         if not editor.value.get("origins"):
             el("p", t("No other site may embed it yet. List yours under Sites."), "notice warn")
     with card(t("Controls in its chat")):

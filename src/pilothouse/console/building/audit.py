@@ -22,7 +22,7 @@ async def trail(visit: Visit) -> None:
             )
     _offer_a_check(visit)
     columns: list[Column[AuditEntry]] = [
-        Column(t("Time"), lambda it: moment(it.time), "muted"),
+        Column(t("Date"), lambda it: moment(it.time), "muted"),
         Column(t("Who"), lambda it: it.actor or ""),
         Column(t("Action"), lambda it: it.action, "mono"),
         Column(t("Details"), _details, "wide text mono muted"),
@@ -49,7 +49,7 @@ def _offer_a_check(visit: Visit) -> None:
             _draw_verification(found)
 
     with card(t("Integrity")):
-        with el("div", classes="filters"):
+        with el("div", classes="filters checkpoint"):
             checkpoint = text_input(t("An earlier checkpoint, if you kept one"))
             button(t("Verify"), verify, "primary")
         outcome = el("div", classes="stack", role="status")

@@ -7,10 +7,12 @@ from typing import Any
 from nicegui import ui
 
 from pilothouse.access import Permission
+from pilothouse.catalog.parts import DEFAULT_KINDS
 from pilothouse.console.building.editor import Editor, Subject
 from pilothouse.console.building.graphs import with_edges
 from pilothouse.console.building.places import ItemPlace, spelt_out
 from pilothouse.console.forms.slots import is_within
+from pilothouse.console.forms.wording import kind_label
 from pilothouse.console.kit import Column, badge, button, card, el, empty, link, pager, paging_of, table
 from pilothouse.console.shell import heading, page
 from pilothouse.console.visit import Visit
@@ -150,3 +152,10 @@ def setting(title: str, *names: str, classes: str = "", default: str = "") -> Co
         return ", ".join(map(str, found)) if isinstance(found, list) else str(found)
 
     return Column(title, text, classes)
+
+
+def kind_of(family: str) -> Column[Item]:
+    def text(item: Item) -> str:
+        return kind_label(family, spelt_out(item.section, item.value).get("kind", DEFAULT_KINDS[family]))
+
+    return Column(t("Kind"), text)

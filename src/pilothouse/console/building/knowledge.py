@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from pathlib import PurePath
 from urllib.parse import quote
 
 from nicegui import context
@@ -98,10 +97,8 @@ def _document_link(visit: Visit, base: str, id: str, text: str) -> None:
 
 def _draw_documents(visit: Visit, base: str, found: Page[Document]) -> None:
     columns: list[Column[Document]] = [
-        Column(
-            t("Title"), lambda it: _document_link(visit, base, it.id, it.title or PurePath(it.id).name or it.id), "wide"
-        ),
-        Column(t("File"), lambda it: PurePath(it.id).name, "muted"),
+        Column(t("Title"), lambda it: _document_link(visit, base, it.id, it.title or it.id), "wide"),
+        Column(t("File"), lambda it: it.id, "muted"),
         Column(t("Scene"), lambda it: it.scene),
         Column("", lambda it: badge(t("Partly read"), "warn") if it.warnings else ""),
     ]

@@ -62,7 +62,7 @@ async def _conversations(visit: Visit) -> None:
         Column(t("Scene"), lambda it: it.conversation.scene),
         Column(t("Agent"), lambda it: it.agent or ""),
         Column(t("Turns"), lambda it: str(it.turns), "number"),
-        Column(t("Time"), lambda it: moment(it.conversation.updated), "muted"),
+        Column(t("Date"), lambda it: moment(it.conversation.updated), "muted"),
     ]
     user, scene, agent = map(visit.query.get, ("user", "scene", "agent"))
     fetch = partial(visit.call, visit.platform.memories.conversations, user=user, scene=scene, agent=agent)
@@ -109,7 +109,7 @@ async def _facts(visit: Visit, user: str) -> None:
         Column(t("Fact"), lambda it: it.text, "wide text"),
         Column(t("Scene"), lambda it: it.scene),
         Column(t("Author"), lambda it: it.by),
-        Column(t("Time"), lambda it: moment(it.updated), "muted"),
+        Column(t("Date"), lambda it: moment(it.updated), "muted"),
         Column("", actions),
     ]
     nothing = t("No facts"), t("Nothing is kept about this user.")
@@ -128,7 +128,7 @@ async def timeline(visit: Visit) -> None:
                 t("User"): found.user,
                 t("Assistant"): found.assistant,
                 t("Scene"): found.scene,
-                t("Time"): lambda: moment(found.created),
+                t("Date"): lambda: moment(found.created),
             }
         )
     with card(t("Timeline")):

@@ -108,7 +108,7 @@ async def _users(visit: Visit) -> None:
         Column(t("Name"), lambda it: it.name),
         Column(t("Roles"), lambda it: ", ".join(it.roles), "wide"),
         Column("", lambda it: badge(t("Disabled"), "bad") if it.disabled else ""),
-        Column(t("Added"), lambda it: moment(it.created), "muted"),
+        Column(t("Date"), lambda it: moment(it.created), "muted"),
         Column("", actions, "number"),
     ]
     _offer(t("New user"), add)
@@ -150,7 +150,7 @@ async def _keys(visit: Visit) -> None:
         Column(t("Name"), lambda it: it.name),
         Column(t("User"), lambda it: it.user),
         Column(t("Limits"), lambda it: _limits(it.limits), "wide muted"),
-        Column(t("Added"), lambda it: moment(it.created), "muted"),
+        Column(t("Date"), lambda it: moment(it.created), "muted"),
         Column(t("Expires"), lambda it: moment(it.expires) if it.expires else "", "muted"),
         Column("", state, "number"),
     ]
@@ -194,7 +194,7 @@ async def _secrets(visit: Visit) -> None:
     columns: list[Column[StoredSecret]] = [
         Column(t("Name"), lambda it: f"${{{it.name}}}", "wide mono"),
         Column(t("Author"), lambda it: it.by),
-        Column(t("Time"), lambda it: moment(it.updated), "muted"),
+        Column(t("Date"), lambda it: moment(it.updated), "muted"),
         Column("", actions, "number"),
     ]
     _offer(t("New secret"), partial(put, ""))

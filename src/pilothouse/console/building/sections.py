@@ -3,7 +3,7 @@
 from pilothouse.access import Permission
 from pilothouse.console.building.editor import Editor
 from pilothouse.console.building.graphs import draw_graph
-from pilothouse.console.building.items import Sort, add_editor, draw_list, draw_table, setting
+from pilothouse.console.building.items import Sort, add_editor, draw_list, draw_table, kind_of, setting
 from pilothouse.console.kit import Column, button, card, el, link
 from pilothouse.console.shell import Menu, Section, page
 from pilothouse.console.visit import Visit
@@ -98,13 +98,13 @@ async def models(visit: Visit) -> None:
     with card(t("Embedders")) as corner:
         with corner:
             EMBEDDERS.offer_new(visit, "")
-        await draw_table(visit, EMBEDDERS, [setting(t("Kind"), "kind"), setting(t("Model"), "name", classes="wide")])
+        await draw_table(visit, EMBEDDERS, [kind_of("embedder"), setting(t("Model"), "name", classes="wide")])
 
 
 @page("/agents", Permission.READ_CONFIG, title=phrase("Agents"), menu=Menu(Section.BUILD, 2, "smart_toy"))
 async def agents(visit: Visit) -> None:
     about = setting(t("Description"), "description", "instructions", classes="wide muted")
-    kind = setting(t("Kind"), "kind", default="react")
+    kind = kind_of("agent")
     await draw_list(visit, AGENTS, [kind, setting(t("Model"), "model"), about, setting(t("Tools"), "tools")])
 
 

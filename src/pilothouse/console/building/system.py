@@ -55,7 +55,7 @@ async def _errors(visit: Visit) -> None:
             empty(t("No recent errors"), t("Failed runs, model calls and tool calls appear here."), "check_circle")
 
     columns: list[Column[RecentError]] = [
-        Column(t("Time"), lambda it: moment(it.time), "muted"),
+        Column(t("Date"), lambda it: moment(it.time), "muted"),
         Column(t("Agent"), lambda it: it.agent),
         Column(t("Where"), lambda it: it.name or t("The whole run"), "mono"),
         Column(t("Error"), lambda it: it.message[:500], "wide text"),

@@ -5,7 +5,8 @@ from functools import partial
 
 from pilothouse.access import Permission
 from pilothouse.console.building.tools import TOOLSETS, draw_switch, effect_badge
-from pilothouse.console.forms import Form, Shapes, Slot, draw_form
+from pilothouse.console.forms import Form, Schema, Shapes, Slot, draw_form
+from pilothouse.console.forms.shapes import Way
 from pilothouse.console.kit import (
     Column,
     badge,
@@ -57,12 +58,25 @@ def _describe(visit: Visit, tool: ToolInfo) -> None:
                 t("Needs approval"): lambda: draw_switch(visit, tool, "approval"),
             }
         )
-        el("h3", t("Parameters"))
-        json_view(tool.parameters)
+        _draw_parameters(tool.parameters)
+
+
+def _draw_parameters(schema: Schema) -> None:
+    known = Way("record", schema).settings
+    columns: list[Column[str]] = [
+        Column(t("Parameter"), lambda it: el("span", it, "required" * (it in schema.get("required", ()))), "mono"),
+        Column(t("Kind"), lambda it: str(known[it].get("type", "")), "mono muted"),
+        Column(t("Description"), lambda it: str(known[it].get("description", "")), "wide text muted"),
+    ]
+    if known:
+        table(columns, list(known))
+    with el("details"):
+        el("summary", "JSON Schema")
+        json_view(schema)
 
 
 def _offer_a_call(visit: Visit, tool: ToolInfo) -> None:
-    form = Form(Shapes(tool.parameters.get("$defs", {})), lambda _: ())
+    form = Form(Shapes(tool.parameters.get("$defs", {})), lambda _: (), verbatim=True)
     arguments = Slot(None, lambda _: form.changed())
 
     async def call() -> None:
@@ -102,7 +116,7 @@ def _draw_calls(visit: Visit, calls: list[RecentCall]) -> None:
             moment(call.time)
 
     columns: list[Column[RecentCall]] = [
-        Column(t("Time"), when),
+        Column(t("Date"), when),
         Column(t("User"), lambda it: it.user or ""),
         Column(t("Arguments"), lambda it: json.dumps(it.arguments, ensure_ascii=False, default=str)[:300], "wide mono"),
         Column(t("Result"), lambda it: badge(it.status, "good" if it.status == "ok" else "bad")),

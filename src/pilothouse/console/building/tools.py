@@ -6,7 +6,7 @@ from nicegui import ui
 
 from pilothouse.access import Permission
 from pilothouse.connectors.mcp.definitions import Change
-from pilothouse.console.building.items import Sort, add_editor, setting
+from pilothouse.console.building.items import Sort, add_editor, kind_of, setting
 from pilothouse.console.building.versions import draw_difference
 from pilothouse.console.kit import Column, badge, button, card, el, empty, filters, later, link, pager, paging_of, table
 from pilothouse.console.shell import Menu, Section, heading, page
@@ -70,7 +70,7 @@ def _draw_toolsets(visit: Visit, items: list[Item], healths: dict[str, Health] |
     columns: list[Column[Item]] = [
         Column(t("Name"), lambda it: link(it.name, TOOLSETS.url(visit, it.name))),
         Column(t("Health"), state),
-        setting(t("Kind"), "kind", default="python"),
+        kind_of("toolset"),
         setting(t("Source"), "url", "command", "module", "path", "base", classes="mono"),
         Column(t("Problems"), lambda it: " ".join(known[it.name].problems) if it.name in known else "", "wide text"),
         Column(t("Tools on"), lambda it: str(known[it.name].tools) if it.name in known else "", "number"),

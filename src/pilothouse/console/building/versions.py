@@ -55,10 +55,12 @@ async def versions(visit: Visit) -> None:
 
     columns: list[Column[Edition]] = [
         Column(t("Version"), number),
-        Column(t("Change"), lambda it: it.note or (t("From pilothouse.yaml") if it.origin == "file" else ""), "wide"),
+        Column(
+            t("What changed"), lambda it: it.note or (t("From pilothouse.yaml") if it.origin == "file" else ""), "wide"
+        ),
         Column("", lambda it: badge(t("Live"), "good") if it.number == live else ""),
         Column(t("Author"), lambda it: it.by),
-        Column(t("Time"), lambda it: moment(it.created), "muted"),
+        Column(t("Date"), lambda it: moment(it.created), "muted"),
     ]
     with heading(t("Versions")):
         link(t("Export as YAML"), f"{visit.server_root}/v1/config/export", "button")
@@ -89,8 +91,8 @@ async def version(visit: Visit) -> None:
         facts(
             {
                 t("Author"): shown.by,
-                t("Time"): lambda: moment(shown.created),
-                t("Change"): shown.note,
+                t("Date"): lambda: moment(shown.created),
+                t("What changed"): shown.note,
                 t("Compared with"): f"v{before}",
             }
         )

@@ -23,7 +23,7 @@ def draw_form(form: Form, schema: Schema, slot: Slot, label: str) -> None:
     usual = schema.get("default") if isinstance(schema, dict) and len(ways) > 1 else None
     way = form.shapes.way_of(ways, usual if slot.value is None else slot.value)
     offered = [it for it in ways if it == way or not is_code(it)] + [way] * (way not in ways)
-    if len(offered) == 1 or {it.sort for it in offered} == {"number", "text"} or way.name == "middleware":
+    if len(offered) == 1 or {it.sort for it in offered} == {"number", "text"} or way.name in ("middleware", "node"):
         _draw_way(form, replace(way, schema=_with_default(way.schema, schema)), slot, label)
         return
 
@@ -76,11 +76,11 @@ def _part(form: Form, family: str, slot: Slot) -> None:
 
     def choose(before: str, kind: str) -> None:
         left[before] = slot.value
-        slot.set(left.get(kind) or {"kind": kind})
+        slot.set(left.get(kind) or {"kind": kind} | _shared(slot.value, kinds.get(before), kinds[kind]))
         show(kind)
 
     kind = (slot.value or {}).get("kind", usual)
-    options = {it: kind_label(way) for it, way in kinds.items()}
+    options = {it: kind_label(family, it) for it in kinds}
     with el("div", classes="stack"):
         with form.place(slot.setting("kind")):
             el("span", t("Kind"), aria_hidden="true")
@@ -91,15 +91,25 @@ def _part(form: Form, family: str, slot: Slot) -> None:
     show(control.value)
 
 
+def _shared(value: Any, before: Way | None, after: Way) -> dict[str, Any]:
+    """The settings that mean the same for both kinds. An agent must not lose its guards with its kind."""
+
+    def shape(way: Way, name: str) -> Schema:
+        return {key: it for key, it in way.settings.get(name, {}).items() if key != "description"}
+
+    return {name: it for name, it in (value or {}).items() if before and shape(before, name) == shape(after, name)}
+
+
 def _record(form: Form, way: Way, slot: Slot) -> None:
-    settings = {name: it for name, it in way.schema["properties"].items() if name != "kind" or "const" not in it}
+    settings = {name: it for name, it in way.settings.items() if name != "kind" or "const" not in it}
     wanted = [*common(way), *way.schema.get("required", ()), *(slot.value or ())]
     shown = [name for name in dict.fromkeys(wanted) if name in settings]
     rare = [name for name in settings if name not in shown]
 
     def draw(names: list[str]) -> None:
         for name in names:
-            _setting(form, way, name, slot.setting(name))
+            is_null = (slot.value or {}).get(name, ...) is None  # then its default does not apply
+            _setting(form, way, name, settings[name] | ({"default": None} if is_null else {}), slot.setting(name))
 
     with el("div", classes="settings"):
         draw(shown)
@@ -107,8 +117,8 @@ def _record(form: Form, way: Way, slot: Slot) -> None:
             form.fold(t("More settings"), lambda: [f"{slot.where()}.{name}" for name in rare], lambda: draw(rare))
 
 
-def _setting(form: Form, owner: Way, name: str, slot: Slot) -> None:
-    schema, label = owner.schema["properties"][name], t(english_label(owner.name, name))
+def _setting(form: Form, owner: Way, name: str, schema: Schema, slot: Slot) -> None:
+    label = name if form.verbatim else t(english_label(owner.name, name))
     ways = form.shapes.ways(schema)
     sorts, required = {way.sort for way in ways}, name in owner.schema.get("required", ())
     is_narrow = name not in PROSE and (sorts == {"number", "text"} or (len(sorts) == 1 and ways[0].sort in _NARROW))

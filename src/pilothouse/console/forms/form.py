@@ -21,10 +21,10 @@ class _Fold:
 
 
 class Form:
-    """`names` gives what can be picked for a sort of name, such as "models"."""
+    """`names` gives what can be picked for a sort, such as "models". With `verbatim`, a setting's name is its label."""
 
-    def __init__(self, shapes: Shapes, names: Callable[[str], Sequence[str]]) -> None:
-        self.shapes, self.names = shapes, names
+    def __init__(self, shapes: Shapes, names: Callable[[str], Sequence[str]], *, verbatim: bool = False) -> None:
+        self.shapes, self.names, self.verbatim = shapes, names, verbatim
         self._notes: list[tuple[ui.element, Slot]] = []
         self._folds: list[_Fold] = []
         self._watchers: list[tuple[ui.element, Callable[[], object]]] = []

@@ -16,7 +16,6 @@ from pilothouse.console.kit import button, el, icon
 from pilothouse.console.words import t
 
 DrawValue = Callable[[Form, Schema, Slot, str], None]
-_OPEN_UP_TO = 2
 
 
 @dataclass(eq=False)
@@ -38,7 +37,7 @@ class Rows:
         self._box = el("div", classes="rows")
         given = list((slot.value or {}).items()) if self._keyed else [("", it) for it in slot.value or ()]
         for key, value in given:
-            self._add(key, value, opened=len(given) <= _OPEN_UP_TO)
+            self._add(key, value, opened=False)
         add = button(t("Add"), lambda: self._add("", None, opened=True), symbol="add").classes("add")
         add.props["aria-label"] = t("Add to {list}", list=label)
         form.check(self._box, slot, self._fault)

@@ -31,6 +31,11 @@ class Way:
     name: str = ""
     lone: bool = False
 
+    @property
+    def settings(self) -> dict[str, Schema]:
+        """Of a record. A tool's schema may give one as just `true`."""
+        return {name: it if isinstance(it, dict) else {} for name, it in self.schema.get("properties", {}).items()}
+
     def misfit(self, value: Any) -> int | None:
         """None if `value` is not written this way. Otherwise the less, the surer that it is."""
         if self.sort in ("choice", "fixed"):
@@ -54,7 +59,7 @@ class Shapes:
         """The one to offer for a new value comes first."""
         found = list(self._options(schema)) or [Way("yaml", {})]
         for many in [way for way in found if "items" in way.schema]:
-            items = self.ways(many.schema["items"])
+            items = list(self._options(many.schema["items"]))
             ones = [way for way in found if any(_stands_for(way, item) for item in items)]
             if ones:
                 found = [replace(many, lone=True) if way is many else way for way in found if way not in ones]
@@ -84,7 +89,7 @@ class Shapes:
         options = schema.get("anyOf") or schema.get("oneOf")
         if "$ref" in schema:
             name = schema["$ref"].rpartition("/")[2]
-            yield from self._options(self._definitions[name], name)
+            yield from self._options(self._definitions.get(name, True), name)
         elif options and name and all(it.get("$ref", "").startswith(f"#/$defs/{name}_") for it in options):
             yield Way("part", schema, name)
         elif options:

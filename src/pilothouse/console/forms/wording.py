@@ -55,31 +55,33 @@ _COMMON: dict[str, dict[str, str]] = {
     },
     "Intent": {
         "name": "",
-        "tool": phrase("Called first, if the reply needs data."),
         "examples": phrase("Things that users say when they want this."),
         "keywords": phrase("A message with one of these matches."),
         "reply": phrase("The answer. {result} stands for what the tool returned."),
+        "tool": phrase("Called first, if the reply needs data."),
         "agent": phrase("Answers in place of a reply."),
     },
     "SceneSpec": {
         "title": "",
         "agent": phrase("Answers here and below."),
         "description": phrase("What it covers. The assistant reads this to offer a switch of scene."),
-        "toolsets": phrase("The tools that work here. Left empty, those of the scenes above and below."),
+        "toolsets": phrase("The tools that work here. It also has those of the scenes above and below."),
         "knowledge": phrase("The bases that may be searched."),
     },
     "AssistantSpec": {
-        "title": "",
         "agent": phrase("Who answers. Left empty, the scene's agent."),
         "scene": phrase("It reaches nothing outside this scene."),
+        "title": "",
         "greeting": "",
         "suggestions": phrase("Questions that a user can start with."),
         "origins": phrase("The sites that may embed it, such as https://www.example.com."),
         "upload": phrase("Users may attach files and images."),
         "handoff": phrase("A conversation may be handed to staff."),
         "deep_search": phrase("Users may ask for a report with checked citations."),
-        "voice": phrase("It also needs a transcriber and a speaker, under More settings."),
+        "voice": phrase("It also needs a transcriber and a speaker."),
         "video": phrase("Users may send frames from a camera or a clip."),
+        "transcriber": phrase("Turns speech into text."),
+        "speaker": phrase("Turns the answer into speech."),
     },
     "ProjectSpec": {"allow": phrase("The private hosts that builders may connect models and MCP servers to.")},
     "Budget": {"model_calls": "", "cost": ""},
@@ -95,6 +97,7 @@ _LABELS = {
     "origins": phrase("Sites"),
     "handoff": phrase("Hand-off to staff"),
     "middleware": phrase("Guards and middleware"),
+    "Switch.cases": phrase("Branches"),
     "model.name": phrase("Provider and model"),
     "toolset_knowledge.base": phrase("Knowledge base"),
     "node_retrieve.base": phrase("Knowledge base"),
@@ -143,11 +146,11 @@ def english_label(owner: str, name: str) -> str:
 
 def help_of(owner: Way, name: str) -> str:
     own = _COMMON.get(owner.name, {}).get(name)
-    return t(own) if own else _plain(owner.schema["properties"][name].get("description", ""))
+    return t(own) if own else _plain(owner.settings[name].get("description", ""))
 
 
-def kind_label(way: Way) -> str:
-    return t(_KINDS[way.name][0] if way.name in _KINDS else _spelt(way.schema["properties"]["kind"]["const"]))
+def kind_label(family: str, kind: str) -> str:
+    return t(_KINDS.get(f"{family}_{kind}", (_spelt(kind),))[0])
 
 
 def kind_help(way: Way) -> str:
