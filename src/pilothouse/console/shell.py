@@ -103,6 +103,7 @@ def _dress(visit: Visit, request: Request) -> None:
 
 
 def _frame(visit: Visit, title: str) -> ui.element:
+    next(context.client.content.ancestors()).tag = "div"  # Quasar's page is a <main>, and would hold the menu too
     el("a", t("Skip to the content"), "skip", href="#main")
     with el("aside", classes="sidebar"):
         with el("a", classes="brand", href=visit.url("/")):
