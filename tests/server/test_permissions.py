@@ -25,7 +25,7 @@ class Rule:
     query: str = ""
 
 
-TEXT = {"text": "hi"}
+TEXT, HI = {"text": "hi"}, {"id": "1", "role": "user", "content": "hi"}
 BASE = "/v1/knowledge/{base}"
 CONVERSATION, RUN = "/v1/conversations/{conversation}", "/v1/runs/{run}"
 RULES = {
@@ -57,6 +57,8 @@ RULES = {
     f"GET {RUN}/trace": Rule(READERS),
     f"GET {RUN}/model-inputs": Rule(READERS),
     f"GET {RUN}/graphs": Rule(READERS),
+    "GET /v1/overview": Rule(READERS),
+    "POST /v1/overview/rebuild": Rule(ADMIN),
     "GET /v1/waits": Rule(EVERYONE),
     "POST /v1/waits/{wait}/decision": Rule(DECIDERS, {"decision": "reject"}),
     "GET /v1/handoffs": Rule(DECIDERS),
@@ -120,6 +122,15 @@ RULES = {
     "GET /v1/suggestions/{suggestion}": Rule(BUILDERS | DECIDERS),
     "POST /v1/suggestions/{suggestion}/accept": Rule(BUILDERS | DECIDERS, {}),
     "POST /v1/suggestions/{suggestion}/dismiss": Rule(BUILDERS | DECIDERS),
+    "POST /v1/config/models/{model_name}/test": Rule(BUILDERS),
+    "GET /v1/config/assistants/{assistant}/abilities": Rule(CONFIG_READERS),
+    "GET /v1/recent/calls": Rule(READERS, query="tool=search_returns"),
+    "GET /v1/recent/errors": Rule(READERS),
+    "GET /v1/budgets": Rule(CONFIG_READERS),
+    "GET /v1/caches": Rule(CONFIG_READERS),
+    "POST /v1/caches/clear": Rule(BUILDERS),
+    "GET /v1/memory/conversations": Rule(READERS),
+    "GET /v1/memory/users": Rule(READERS),
     "GET /v1/users": Rule(ADMIN),
     "POST /v1/users": Rule(ADMIN, {"name": "new"}),
     "PATCH /v1/users/{user}": Rule(ADMIN, {}),
@@ -138,6 +149,22 @@ RULES = {
     "POST /v1/audit/verify": Rule(AUDITORS, {}),
     "POST /v1/audit/erase": Rule(ADMIN, {"user": "ann", "dry_run": True}),
     "POST /v1/audit/retain": Rule(ADMIN, {"days": 1, "dry_run": True}),
+    f"GET {RUN}/feedback": Rule(OWNER | READERS),
+    f"POST {RUN}/feedback": Rule(OWNER | BUILDERS | DECIDERS, {"score": 1}),
+    f"POST {RUN}/corrections/{{correction}}": Rule(BUILDERS | DECIDERS, {"accept": True}),
+    "POST /v1/feedback/rankings": Rule(OWNER | BUILDERS | DECIDERS, {"order": []}),
+    "GET /v1/feedback/queue": Rule(BUILDERS | DECIDERS),
+    "GET /v1/feedback/satisfaction": Rule(READERS),
+    "POST /v1/feedback/import": Rule(BUILDERS, b"{}"),
+    "GET /v1/feedback/export": Rule(BUILDERS),
+    "POST /v1/chat/completions": Rule(OWNER, {"model": "help", "messages": [HI], "conversation": "{conversation}"}),
+    "GET /v1/chat/completions/{run}": Rule(OWNER | READERS),
+    "GET /v1/models": Rule(EVERYONE),
+    "GET /v1/models/{model}": Rule(EVERYONE),
+    "POST /v1/assistants/{assistant}/ag-ui": Rule(TALKERS, {"threadId": "t", "runId": "r", "messages": [HI]}),
+    "POST /v1/mcp": Rule(EVERYONE, {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}),
+    "GET /v1/ids": Rule(READERS, query="start={run}"),
+    "POST /v1/config/file": Rule(BUILDERS, {"document": {"no such section": {}}}),
     "GET /v1/me": Rule(EVERYONE),
     "POST /v1/sign-out": Rule(EVERYONE),
     "GET /metrics": Rule(CONFIG_READERS),
@@ -150,12 +177,16 @@ RULES = {
     "GET /healthz": Rule(PUBLIC),
     "GET /readyz": Rule(PUBLIC),
     "GET /openapi.json": Rule(PUBLIC),
+    "GET /chat/widget.js": Rule(PUBLIC),
+    "GET /chat/static/{file}": Rule(PUBLIC),
+    "GET /chat/{assistant}": Rule(PUBLIC),
     "GET /docs": Rule(PUBLIC),
     "GET /docs/{file}": Rule(PUBLIC),
 }
 NOTHING_THERE = {"POST /v1/tools/changes/{change}/accept"}
 NOTHING_THERE |= {it for it in RULES if any(name in it for name in ("{report}", "{suggestion}", "/comparison"))}
 NOTHING_THERE |= {"DELETE /v1/evals/suites/{name}"}  # for the second who tries
+NOTHING_THERE |= {f"POST {RUN}/corrections/{{correction}}"}
 """Routes that answer 404 to those who are let through."""
 
 
@@ -178,10 +209,12 @@ async def anns_things(shop):
         "upload": (await ann.post(f"/v1/assistants/help/uploads?name={MARK}.txt", MARK.encode()))["id"],
         "fact": (await ann.post("/v1/facts", {"text": MARK}))["id"],
         "key": (await shop.key()).id,
-        **{"report": "none", "suggestion": "none"},
+        "report": "none",
+        "suggestion": "none",
         "assistant": "help",
         "n": 1,
         "base": "returns",
+        "model_name": "mock",
         "toolset": "shop",
         "tool": "account",
         "change": "none",
@@ -191,6 +224,7 @@ async def anns_things(shop):
         "user": "user",
         "issuer": "spare",
         "secret": "SPARE",
+        "correction": "none",
         "file": "start.js",
         "model": "help",
     }
@@ -201,6 +235,7 @@ async def attempt(client, route, ids):
     (method, path), rule = route.split(), RULES[route]
     if isinstance(body := rule.body, dict):
         body = {name: it.format(**ids) if isinstance(it, str) else it for name, it in body.items()}
+        body |= {"order": [ids["run"]] * 2} if "order" in body else {}
     sent = {"content": body} if isinstance(body, bytes) else {"json": body}
     async with client.http.stream(
         method, f"{path}?{rule.query}".format(**ids), headers=client.headers, **sent

@@ -7,7 +7,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pilothouse.cli import approvals, audit, config, db as database, knowledge, mcp, runs, serve, tools
+from pilothouse.cli import (
+    access,
+    approvals,
+    audit,
+    config,
+    db as database,
+    demo,
+    evals,
+    export,
+    feedback,
+    knowledge,
+    mcp,
+    runs,
+    serve,
+    suggestions,
+    tools,
+    worker,
+)
 from pilothouse.cli.exits import Exit
 from pilothouse.cli.options import (
     AgentName,
@@ -31,26 +48,7 @@ app = group(
 )
 
 
-@command(app)
-async def demo(
-    ask: Annotated[Text, Option("--ask", metavar="TEXT", help="Answer this once, and exit.")] = None,
-    user: User = None,
-    conversation: Conversation = None,
-    model: ModelName = None,
-    base_url: BaseUrl = None,
-    by: By = None,
-    db: Db = None,
-    json: Json = False,
-) -> int:
-    """Talk to a bank's support agent, with no set-up."""
-    from pilothouse.cli.chat import Chat
-    from pilothouse.service.templates import template_folder
-
-    async with opened(db, json, template_folder("bank"), model, base_url, create=True) as session:
-        if ask is not None:
-            return await session.answer_once(session.speaker(None, user, conversation), ask)
-        session.screen.note("Pilothouse demo: the support agent of an invented bank.", "bold")
-        return await Chat(session, session.speaker(None, user, conversation), by).hold(sample=True)
+command(app)(demo.demo)
 
 
 @command(app)
@@ -69,7 +67,7 @@ async def init(
     screen.say(f"  cd {shlex.quote(str(folder))}\n  {screen.command('chat', anywhere=True)}", "cyan")
 
 
-@command(app)
+@command(app, remote=True)
 async def run(
     message: Annotated[str, Argument(metavar="MESSAGE", help="What to say to the agent.")],
     user: User = None,
@@ -87,7 +85,7 @@ async def run(
         return await session.answer_once(session.speaker(agent, user, conversation), message, run_id)
 
 
-@command(app)
+@command(app, remote=True)
 async def chat(
     user: User = None,
     conversation: Conversation = None,
@@ -131,11 +129,21 @@ async def doctor(
 
 
 app.command()(serve.serve)
+command(app)(worker.worker)
+command(app, "eval")(evals.evaluate)
+command(app, remote=True)(export.export)
 app.add_typer(runs.app, name="runs")
 app.add_typer(approvals.app, name="approvals")
 app.add_typer(audit.app, name="audit")
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(tools.app, name="tools")
 app.add_typer(config.app, name="config")
+app.add_typer(access.users, name="users")
+app.add_typer(access.keys, name="keys")
+app.add_typer(access.issuers, name="issuers")
+app.add_typer(access.secrets, name="secrets")
+app.add_typer(feedback.app, name="feedback")
+app.add_typer(evals.app, name="evals")
+app.add_typer(suggestions.app, name="suggestions")
 app.add_typer(mcp.app, name="mcp")
 app.add_typer(database.app, name="db")

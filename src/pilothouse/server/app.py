@@ -10,21 +10,28 @@ from starlette.exceptions import HTTPException
 import pilothouse
 from pilothouse.errors import PilothouseError
 from pilothouse.server import reference
+from pilothouse.server.chat import page as chat
 from pilothouse.server.errors import answer_error
+from pilothouse.server.faces import ag_ui, command, mcp, openai
 from pilothouse.server.gateway import Gateway
 from pilothouse.server.routes import (
     assistants,
     audit,
     config,
     conversations,
+    evals,
     facts,
+    feedback,
     health,
     inbox,
     knowledge,
+    overview,
     people,
     runs,
     sign_in,
+    suggestions,
     tools,
+    upkeep,
     uploads,
 )
 from pilothouse.service.platform import Platform
@@ -34,19 +41,26 @@ ROUTERS = [
     assistants.router,
     conversations.router,
     runs.router,
+    *(face.router for face in (openai, ag_ui, mcp, command)),
     inbox.router,
     uploads.router,
     facts.router,
     knowledge.router,
     tools.router,
     config.router,
+    evals.router,
+    suggestions.router,
+    overview.router,
     people.router,
     audit.router,
+    upkeep.router,
+    feedback.router,
     sign_in.router,
     sign_in.public,
     health.router,
     health.public,
     reference.router,
+    chat.router,
 ]
 
 
@@ -68,9 +82,7 @@ def create_app(platform: Platform) -> FastAPI:
         lifespan=lifespan,
         openapi_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys(
-            (PilothouseError, RequestValidationError, HTTPException, Exception), answer_error
-        ),
+        exception_handlers=dict.fromkeys((PilothouseError, RequestValidationError, HTTPException), answer_error),
         telemetry={
             "tracing": False,
             "metrics": False,

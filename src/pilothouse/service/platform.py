@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from pilothouse.access import Access, Caller, Permission
 from pilothouse.access.sign_on import Provider, SignOn
 from pilothouse.agents.flow import Flow
-from pilothouse.catalog import FILE, Catalog
+from pilothouse.catalog import Catalog
 from pilothouse.kernel.facts import Accepted
 from pilothouse.kernel.runnable import Runnable
 from pilothouse.kernel.runtime import Runtime
@@ -24,17 +24,29 @@ from pilothouse.service.chats import Chats
 from pilothouse.service.configuration import Configuration
 from pilothouse.service.conversations import Conversations
 from pilothouse.service.core import MOST_RUNS, Core, Unavailable
+from pilothouse.service.evals import Evals
+from pilothouse.service.feedback import Reviewing
 from pilothouse.service.handoffs import HandOffs
+from pilothouse.service.ingesting import INGESTION, Ingest
+from pilothouse.service.memories import Memories
 from pilothouse.service.messages import Messages
+from pilothouse.service.overview import Overview
+from pilothouse.service.probes import Probes
+from pilothouse.service.project import publish
 from pilothouse.service.pulse import Pulse
+from pilothouse.service.recent import Recent
 from pilothouse.service.relay import RELAY, Relay
 from pilothouse.service.runs import Runs
 from pilothouse.service.scheduler import Scheduler, Sweeper
+from pilothouse.service.suggestions import Suggestions
 from pilothouse.service.toolsets import Toolsets
+from pilothouse.service.transcripts import Transcripts
+from pilothouse.service.upkeep import Upkeep
 from pilothouse.service.uploads import Uploads, WithDocuments
 from pilothouse.service.user_facts import UserFacts
 from pilothouse.service.viewing import Viewer
 from pilothouse.service.waits import Waits
+from pilothouse.service.warming import warm
 
 DRAIN_SECONDS = 20.0
 
@@ -57,10 +69,10 @@ class Platform:
         serving: bool = True,
     ) -> None:
         self.folder = None if folder is None else Path(folder).expanduser().resolve()
-        self.runtime = Runtime(url, resolver=self._resolve)
+        self._scheduler = scheduler or Sweeper()
+        self.runtime = Runtime(url, resolver=self._resolve, scheduler=self._scheduler)
         self.is_open = False
         self._most_runs = most_runs
-        self._scheduler = scheduler or Sweeper()
         self._serving = serving
         self._opening = asyncio.Lock()
         self._closers = AsyncExitStack()
@@ -81,8 +93,10 @@ class Platform:
                 keys.project_folders[:] = [self.folder]
             await self._open_core(closers)
             self._add_use_cases(self.core)
+            closers.push_async_callback(self.evals.close)
+            closers.push_async_callback(self.overview.close)
             if self._serving:
-                await self._begin_serving()
+                await self._begin_serving(closers)
             self._closers, self.is_open = closers.pop_all(), True
 
     async def _open_core(self, closers: AsyncExitStack) -> None:
@@ -100,6 +114,7 @@ class Platform:
         self.uploads = Uploads(core, assistants)
         messages = Messages(core, chats, viewer, assistants, self.uploads, pulse)
         self.conversations = Conversations(core, chats, viewer, assistants, messages, pulse)
+        self.transcripts = Transcripts(core, viewer, self.conversations)
         self.runs = Runs(core, chats, viewer, assistants)
         self.waits = Waits(core, viewer)
         self.handoffs = HandOffs(core, chats, viewer, assistants, pulse)
@@ -107,21 +122,32 @@ class Platform:
         self.knowledge = Bases(core)
         self.tools = Toolsets(core)
         self.facts = UserFacts(core)
+        self.memories = Memories(core)
+        self.probes = Probes(core)
+        self.recent = Recent(core)
+        self.upkeep = Upkeep(core)
+        self.evals = Evals(core)
+        self.suggestions = Suggestions(core)
+        self.overview = Overview(core)
         self.audit = Auditing(core)
+        self.feedback = Reviewing(core, viewer)
         self.sign_on = SignOn(self.access, provider) if (provider := Provider.configured()) else None
         self._metrics = Prometheus()
 
-    async def _begin_serving(self) -> None:
+    async def _begin_serving(self, closers: AsyncExitStack) -> None:
         if given := keys.configured("PILOTHOUSE_ADMIN_KEY"):
             await self.access.credentials.first_admin(given)
-        if self.folder and (self.folder / FILE).exists():
-            await self.catalog.sync_file(self.folder / FILE)
+        if self.folder:
+            await publish(self.catalog, self.folder)
         await self.runtime.monitor(self._metrics)
         await self._scheduler.start(self.core)
+        closers.push_async_callback(_cancel, asyncio.create_task(warm(await self.catalog.assembly())))
 
     async def _resolve(self, accepted: Accepted) -> Runnable | None:
         if accepted.runnable == RELAY:
             return Relay(self.catalog)
+        if accepted.runnable == INGESTION:
+            return Ingest(self.core)
         found = await self.tools.resolve(accepted) or await self.catalog.resolve(accepted)
         return WithDocuments(cast(Flow, found)) if found and "documents" in accepted.labels else found
 
@@ -150,6 +176,11 @@ class Platform:
             await self.drain(0)
             self.is_open = False
             await self._closers.aclose()
+
+
+async def _cancel(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.wait([task])
 
 
 open_platform = Platform
