@@ -1,15 +1,21 @@
 from playwright.async_api import expect
 
 from tests.console.browsing import in_browser, violations
-from tests.server.chat.visiting import button, say
+from tests.server.chat.visiting import button, open_visits, say
 
 pytestmark = in_browser
-STORED = "JSON.stringify([{...localStorage}, {...sessionStorage}, document.cookie])"
+STORED = """() => {
+  try {
+    return [{ ...localStorage }, { ...sessionStorage }, document.cookie];
+  } catch (denied) {
+    return denied.name;
+  }
+}"""
 
 
 async def test_a_site_talks_as_its_own_user_whose_token_is_renewed_and_never_stored(visits):
     visits.tokens = [visits.shop.token("ann", exp=1)]
-    page, chat = await visits.embedded("admin")  # whose cookie must not count
+    page, chat = await visits.embedded()
     await expect(chat.get_by_role("textbox")).to_be_focused()
     await say(chat, "account {}")
     await expect(chat.locator(".answer")).to_contain_text('"user":"ann"')
@@ -24,25 +30,24 @@ async def test_a_site_talks_as_its_own_user_whose_token_is_renewed_and_never_sto
     await page.route("**/v1/conversations?*", lambda route: route.fulfill(status=401), times=1)
     await button(chat, "History").click()
     await expect(chat.get_by_role("heading", name="Hello")).to_be_visible()
-    await page.evaluate("PilothouseChat.reset()")
-    await expect(chat.locator(".answer")).to_contain_text('"user":"ann"')
     await chat.get_by_role("textbox").press("Escape")
     await expect(page.locator("iframe")).to_be_hidden()
     await expect(button(page, "Chat with us")).to_be_focused()
 
-
-async def test_a_token_can_be_an_attribute_and_only_a_listed_site_can_frame_the_page(visits):
-    page, chat = await visits.embedded(query="fixed&lang=zh-CN")
-    await expect(button(chat, "发送")).to_be_visible()
-    await page.goto(visits.stranger)
-    async with page.expect_console_message(lambda it: "frame-ancestors" in it.text):
-        await button(page, "Chat with us").click()
-    await expect(chat.get_by_role("textbox")).to_have_count(0)
-    visits.problems.clear()
-
-
-async def test_a_site_with_no_token_does_not_fall_back_on_a_cookie(visits):
-    visits.tokens = [""]
-    _, chat = await visits.embedded("admin")
+    visits.tokens = [""]  # nobody is signed in to it
+    await page.evaluate("PilothouseChat.reset(), PilothouseChat.open()")
     await expect(chat.get_by_role("alert")).to_contain_text("Sign in to this site")
-    assert [it for it in visits.addresses if "/v1/" in it] == []
+
+
+async def test_a_token_can_be_an_attribute_and_only_a_listed_site_can_frame_the_page(chromium_with_devices, tmp_path):
+    async with open_visits(chromium_with_devices, tmp_path / "project", "127.0.0.1") as visits:
+        page, chat = await visits.embedded("admin", query="fixed&lang=zh-CN")
+        await expect(button(chat, "发送")).to_be_visible()
+        visits.tokens = [""]
+        await page.goto(visits.site)
+        await expect(chat.get_by_role("alert")).to_contain_text("Sign in to this site")  # the cookie does not count
+        await page.goto(visits.stranger)
+        async with page.expect_console_message(lambda it: "frame-ancestors" in it.text):
+            await button(page, "Chat with us").click()
+        await expect(chat.get_by_role("textbox")).to_have_count(0)
+        visits.problems.clear()

@@ -118,10 +118,11 @@ class Visits:
 
 
 @asynccontextmanager
-async def open_visits(chromium, folder, model=model):
+async def open_visits(chromium, folder, host="localhost"):
+    """With the `host` 127.0.0.1 the site differs from the server only by its port, so a browser would send cookies."""
     async with AsyncExitStack() as closers:
         visits = Visits(chromium, closers)
-        visits.site, visits.stranger = await visits.serve_site("localhost"), await visits.serve_site("localhost")
+        visits.site, visits.stranger = await visits.serve_site(host), await visits.serve_site(host)
         visits.shop = await closers.enter_async_context(open_shop("memory:", folder, model=model, write=visits.write))
         yield visits
     ours = (visits.shop.url, visits.site, visits.stranger, "blob:", "data:")

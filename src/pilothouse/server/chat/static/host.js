@@ -36,29 +36,27 @@ export function askForToken() {
   });
 }
 
-/** Where the open conversation's id outlives a reload: the address, or in a frame, this tab's storage. */
+/**
+ * Where the open conversation's id outlives a reload. A frame's address does not, so there it is also in the tab's
+ * storage. A browser may deny that to a frame on another site, so the widget keeps it for us.
+ */
 export class Bookmark {
+  #storage = framed && !onSite ? sessionStorage : null;
+
   constructor(assistant, user) {
     this.key = JSON.stringify(["pilothouse", assistant, user]);
   }
 
   read() {
-    return options.get("conversation") ?? (framed ? stored((storage) => storage.getItem(this.key)) : null);
+    return options.get("conversation") ?? this.#storage?.getItem(this.key);
   }
 
-  write(id) {
+  write(conversation) {
     const address = new URL(location);
-    if (id && !framed) address.searchParams.set("conversation", id);
+    if (conversation) address.searchParams.set("conversation", conversation);
     else address.searchParams.delete("conversation");
     history.replaceState(null, "", address);
-    if (framed) stored((storage) => storage.setItem(this.key, id ?? ""));
-  }
-}
-
-function stored(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null; // the browser denies storage to frames from other sites
+    this.#storage?.setItem(this.key, conversation ?? "");
+    if (onSite) tell("conversation", { conversation });
   }
 }

@@ -8,10 +8,9 @@
   const lang = script.dataset.lang || document.documentElement.lang || navigator.language;
   const label = script.dataset.label || (lang.toLowerCase().startsWith("zh") ? "在线客服" : "Chat with us");
   const address = new URL(encodeURIComponent(assistant), script.src);
-  const settings = Object.entries({ widget: into ? "inline" : "panel", lang, theme, scene });
-  address.search = new URLSearchParams(settings.filter(([, value]) => value));
 
   const OPEN = `pilothouse.open.${assistant}`;
+  const CONVERSATION = `pilothouse.conversation.${assistant}`; // an id, which opens nothing to another user
   const FLOATING = "position:fixed;z-index:2147483000;border:0;box-shadow:0 8px 32px #0004;";
   const PANEL = "right:20px;bottom:84px;width:400px;height:min(680px,100dvh - 104px);border-radius:16px";
   const WHOLE_SCREEN = "left:0;top:0;width:100%;height:100dvh";
@@ -28,6 +27,12 @@
   });
   const isOpen = () => launcher.ariaExpanded === "true";
 
+  function load(focus = false) {
+    const conversation = stored((storage) => storage.getItem(CONVERSATION));
+    const settings = { widget: into ? "inline" : "panel", lang, theme, scene, conversation, focus };
+    frame.src = `${address}?${new URLSearchParams(Object.entries(settings).filter(([, value]) => value))}`;
+  }
+
   function layOut() {
     frame.style.cssText = `${FLOATING}${phone.matches ? WHOLE_SCREEN : PANEL};display:${isOpen() ? "block" : "none"}`;
     launcher.style.cssText = `${FLOATING}right:20px;bottom:20px;width:auto;height:48px;padding:0 22px;border-radius:24px;
@@ -37,7 +42,7 @@
 
   function setOpen(open, { focus = true } = {}) {
     if (into) return;
-    if (open && !frame.src) frame.src = focus ? `${address}&focus` : address;
+    if (open && !frame.src) load(focus);
     launcher.ariaExpanded = open;
     layOut();
     if (focus) (open ? frame : launcher).focus();
@@ -67,7 +72,7 @@
   function mount() {
     if (into) {
       frame.style.cssText = "display:block;width:100%;height:100%;border:0";
-      frame.src = address;
+      load();
       return document.querySelector(into).append(frame);
     }
     document.body.append(launcher, frame);
@@ -80,12 +85,13 @@
     if (source !== frame.contentWindow || origin !== address.origin) return;
     if (data.type === "pilothouse:need-token") giveToken();
     if (data.type === "pilothouse:close") setOpen(false);
+    if (data.type === "pilothouse:conversation") stored((it) => it.setItem(CONVERSATION, data.conversation ?? ""));
   });
   window.PilothouseChat = {
     open: () => setOpen(true),
     close: () => setOpen(false),
     /** Forgets the token and all that is on the screen. Call it when the site's user signs out or changes. */
-    reset: () => frame.src && (frame.src = address),
+    reset: () => frame.src && load(),
   };
   if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", mount);
   else mount();
