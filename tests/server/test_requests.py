@@ -1,5 +1,6 @@
 """Limits, errors, signing in, and the app's place in someone else's."""
 
+import asyncio
 import re
 
 import httpx2
@@ -8,7 +9,7 @@ from yarl import URL
 
 from pilothouse.server import Platform, create_app
 from tests.access.provider import identity_provider
-from tests.server.shop import SITE, open_shop
+from tests.server.shop import ROOT, SITE, open_shop, until
 
 ASK = "/v1/assistants/help/messages"
 JSON = {"Content-Type": "application/json"}
@@ -111,3 +112,14 @@ async def test_an_unexpected_error_goes_to_the_log_and_not_to_the_caller(shop, m
     assert reply.json()["error"]["code"] == "internal"
     assert "/srv/inside" in caplog.text
     assert "/srv/inside" not in reply.text
+
+
+async def test_a_revocation_by_another_server_ends_a_stream(tmp_path, url, monkeypatch):
+    monkeypatch.setattr("pilothouse.server.streams.CHECK_SECONDS", 0.02)
+    monkeypatch.setattr("pilothouse.access.ledger.STALE_SECONDS", 0.02)
+    async with open_shop(url, tmp_path / "project") as shop, Platform(url, serving=False) as peer:
+        conversation = await shop.user.post("/v1/conversations", {"assistant": "help"})
+        async with shop.user.stream(f"/v1/conversations/{conversation['id']}/events") as events:
+            await asyncio.sleep(0.1)  # past its first check, which is always in full
+            await peer.people.credentials.revoke(ROOT, shop.user.id)
+            assert (await until(events, lambda it: it.type == "error")).data["error"]["code"] == "unauthenticated"

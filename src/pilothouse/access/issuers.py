@@ -143,7 +143,7 @@ def _claims(token: str, key: Any, audience: str, *, shared: bool) -> dict[str, A
 
 
 _known_claims = lru_cache(maxsize=_TOKENS_KEPT)(_claims)
-"""An open stream's token is checked every second. It may have expired since its claims were kept."""
+"""A page sends the same token with each request. It may have expired since its claims were kept."""
 
 
 @lru_cache(maxsize=64)

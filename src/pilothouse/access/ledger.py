@@ -4,17 +4,20 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, exists
 
 from pilothouse.access.caller import Caller
 from pilothouse.errors import UsageError
 from pilothouse.kernel.runtime import LONGEST_NAME
 from pilothouse.kernel.values import encode
 from pilothouse.oversight.audit.entries import Act
+from pilothouse.storage.schema import seals
 from pilothouse.storage.seals import add_act
 from pilothouse.storage.store import Store, Work
+from pilothouse.storage.trail import end_of_seals
 
 T = TypeVar("T")
 
@@ -27,6 +30,9 @@ class Ledger:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._known: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
+        self._edition = 0
+        self._last_seal: int | None = None
+        self._next_look = 0.0
 
     async def change(self, caller: Caller, action: str, what: Any, work: Work[T]) -> T:
         """Do `work` and enter it in the audit trail, in one transaction."""
@@ -43,6 +49,16 @@ class Ledger:
 
     def forget(self) -> None:
         self._known = OrderedDict()  # a look-up that is under way fills the old one
+        self._edition += 1
+
+    async def edition(self) -> int:
+        """A number that moves with every audited change, in any process. One query a second serves all who ask."""
+        if (now := time.monotonic()) >= self._next_look:
+            self._next_look = now + STALE_SECONDS
+            self._last_seal, changed = await self.store.read(partial(_acts_after, self._last_seal))
+            if changed:
+                self.forget()
+        return self._edition
 
     def forget_one(self, key: Hashable) -> None:
         self._known.pop(key, None)
@@ -57,6 +73,12 @@ class Ledger:
                 known.popitem(last=False)
         found: T = held[1]
         return found
+
+
+def _acts_after(seen: int | None, db: Connection) -> tuple[int, bool]:
+    last, _ = end_of_seals(db)
+    acts = exists().where(seals.c.no > (seen or 0), seals.c.run_id == "")
+    return last, seen is None or bool(db.scalar(acts.select()))
 
 
 def checked(what: str, name: object) -> str:

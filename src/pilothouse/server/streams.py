@@ -61,6 +61,7 @@ class EventStream(Response):
         self.status_code, self.background = 200, None
         self.init_headers({"X-Accel-Buffering": "no"})
         self._call, self._first, self._rest = call, first, rest
+        self._checked: int | None = None  # the edition of the access data that the caller was last found in
 
     @classmethod
     async def begin(cls, call: Call, frames: AsyncGenerator[bytes, None]) -> "EventStream":
@@ -89,7 +90,7 @@ class EventStream(Response):
                 await asyncio.sleep(CHECK_SECONDS)
                 await self._check()
                 if time.monotonic() - beaten >= HEARTBEAT_SECONDS:
-                    beaten = time.monotonic()
+                    beaten, self._checked = time.monotonic(), None  # a credential expires with no change
                     await write(b": heartbeat\n\n")
 
         async with aclosing(self._rest):
@@ -108,5 +109,6 @@ class EventStream(Response):
         """Raises why the stream must end, if it must."""
         if self._call.platform.core.stopped:
             raise Unavailable("The server is stopping. The run goes on: attach to its events again.")
-        if await authenticate(self._call, counted=False) != self._call.caller:
+        before, self._checked = self._checked, await self._call.platform.access.ledger.edition()
+        if before != self._checked and await authenticate(self._call, counted=False) != self._call.caller:
             raise Unauthenticated("What this credential may do has changed. Attach again.")
