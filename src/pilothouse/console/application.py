@@ -20,6 +20,7 @@ _STATIC = Path(__file__).with_name("static")
 
 # Importing a package registers its pages.
 PACKAGES = [
+    "pilothouse.console.building",
     "pilothouse.console.operate",
     "pilothouse.console.improve",
 ]

@@ -110,17 +110,13 @@ def _draw_outcome(visit: Visit, turn: Turn) -> None:
 
 
 def _draw_calls(visit: Visit, calls: list[RecentCall]) -> None:
-    def when(call: RecentCall) -> None:
-        with link("", visit.url(f"/runs/{call.run_id}")) as anchor:
-            anchor.props["aria-label"] = t("Open the run")
-            moment(call.time)
-
     columns: list[Column[RecentCall]] = [
-        Column(t("Date"), when),
+        Column(t("Date"), lambda it: moment(it.time), "muted"),
         Column(t("User"), lambda it: it.user or ""),
         Column(t("Arguments"), lambda it: json.dumps(it.arguments, ensure_ascii=False, default=str)[:300], "wide mono"),
         Column(t("Result"), lambda it: badge(it.status, "good" if it.status == "ok" else "bad")),
         Column(t("Duration"), lambda it: duration(it.seconds), "number"),
+        Column("", lambda it: link(t("Open the run"), visit.url(f"/runs/{it.run_id}"))),
     ]
     if calls:
         table(columns, calls)
