@@ -25,10 +25,9 @@ async def approve(url, *, restored=False):
     """Goes on with the waiting refund, and starts a new run."""
     ledger = []
     async with Runtime(url, agents=agents(ScriptedModel("Refunded.", "Hello."), ledger)) as runtime:
-        run = await runtime.decide((await runtime.get("approval")).waits[0].id, "approve", by="staff")
-        if restored:
-            assert ("restored from a backup" in run.waits[0].reason, ledger) == (True, [])
-            run = await runtime.decide(run.waits[0].id, "approve", by="staff")
+        [wait] = (await runtime.get("approval")).waits
+        assert ("restored from a backup" in wait.reason) == restored
+        run = await runtime.decide(wait.id, "approve", by="staff")
         assert (run.output, ledger) == ("Refunded.", [7])
         assert (await runtime.run("support", "Hi")).output == "Hello."
         assert (await Audit(runtime).verify()).ok

@@ -11,7 +11,7 @@ from tests.server.shop import PNG, STAFF, ledger, open_shop
 APPROVE = {"decision": "approve"}
 IMAGE = PNG + bytes(100_000)
 LISTS = (
-    "users keys issuers secrets config/versions knowledge/returns/documents waits feedback/queue "
+    "users keys issuers secrets config/versions knowledge/returns/documents feedback/queue "
     "feedback/satisfaction feedback/export"
 )
 
@@ -55,9 +55,8 @@ async def test_all_that_the_server_kept_is_there_after_a_move(move, sqlite_url, 
         assert await seen(shop.admin) == before
         assert (await shop.ann.request("GET", upload)).content == IMAGE
         assert "三个工作日" in str(await shop.builder.post("/v1/knowledge/returns/search", {"text": "退款"}))
+        [asked] = (await shop.approver.get("/v1/waits"))["items"]
+        assert ("restored from a backup" in asked["reason"]) == (move is by_backup)
         turn = await shop.approver.post(f"/v1/waits/{wait}/decision", APPROVE)
-        if move is by_backup:
-            assert ("restored from a backup" in turn["waits"][0]["reason"], ledger(shop.folder)) == (True, [])
-            turn = await shop.approver.post(f"/v1/waits/{turn['waits'][0]['id']}/decision", APPROVE)
         assert ([step["status"] for step in turn["steps"]], len(ledger(shop.folder))) == (["ok"], 1)
         assert (await Audit(shop.platform.runtime).verify()).ok

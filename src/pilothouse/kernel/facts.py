@@ -75,6 +75,9 @@ class Duplicated(Fact):
 
     reason: str
 
+    def warning(self, name: str) -> str:
+        return f"{self.reason} Check that {name} has not run."
+
 
 class Undone(Fact):
     """The conversation was rolled back past this run, so later runs do not see it."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Raw
 
+from pilothouse.kernel.approvals import recorded
 from pilothouse.kernel.record import Record
 
 ROLLED_BACK = "The same call was made in a turn that was rolled back, and it was not undone."
@@ -29,3 +30,12 @@ def after_rollback(earlier: Sequence[Record], name: str, given: Raw) -> str:
             if any(step.name == name and step.input == given for step in steps):
                 return ROLLED_BACK if run.undone else ""
     return ""
+
+
+def was_warned(record: Record, call: str) -> bool:
+    """Whether a person approved this call of a duplicated run, having been told that it is one."""
+    mark = record.duplicated
+    return mark is not None and any(
+        asked.seq > mark.seq and asked.reason.startswith(mark.reason) and not record.decided[asked.path].expired
+        for asked in recorded(record, call)
+    )

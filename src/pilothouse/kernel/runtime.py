@@ -329,7 +329,8 @@ class Runtime:
         if runnable is None or not writes:
             return Rollback(ids, writes)
         was = undone[-1].accepted
-        _, driver = await self._accept(runnable, None, None, conversation, was.user, was.labels, undoes=ids)
+        asked, labels = f"Undo the writes of {', '.join(ids)}.", was.labels | {"undone_by": clean(by) or "the caller"}
+        _, driver = await self._accept(runnable, asked, None, conversation, was.user, labels, undoes=ids)
         return Rollback(ids, writes, await asyncio.shield(driver))
 
     async def rate(self, run_id: str, *, score: float, by: str, comment: str = "") -> None:

@@ -13,7 +13,7 @@ from pilothouse.kernel.effort import Effort
 from pilothouse.kernel.execution import Execution
 from pilothouse.kernel.facts import ANYONE, EFFECTS, Effect, Failure, Finished, Opened, Rule, Started
 from pilothouse.kernel.failures import TIMEOUT, failure_of
-from pilothouse.kernel.record import Record, doubt_path, path_of
+from pilothouse.kernel.record import Record, doubt_path, parent_of, path_of
 from pilothouse.kernel.values import ABSENT, decode, encode
 
 if TYPE_CHECKING:
@@ -117,8 +117,8 @@ async def _allowed(scope: "Scope", path: str, step: Step) -> bool:
 
 async def _objection(scope: "Scope", path: str, step: Step, given: Raw) -> str:
     record = scope.record
-    if record.duplicated:  # whoever approved the call itself was not told of this
-        return f"{record.duplicated.reason} Check that {step.name} has not run."
+    if record.duplicated and not repeats.was_warned(record, parent_of(path)):
+        return record.duplicated.warning(step.name)
     if step.kind != "step":  # a tool call asks along with its other approvals
         return ""
     async with scope.execution.exclusive("history"):  # it is read once, however many branches come here together

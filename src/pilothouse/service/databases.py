@@ -9,16 +9,17 @@ from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
+from msgspec import structs
 
 from pilothouse.errors import Conflict, NotFound, UsageError
 from pilothouse.home import home
 from pilothouse.kernel import facts
-from pilothouse.kernel.facts import Duplicated
+from pilothouse.kernel.facts import Duplicated, Opened
 from pilothouse.service.journals import is_journal, journal_file
 from pilothouse.storage import migrations, schema, trail
 from pilothouse.storage.chain import KEY_VARIABLE, Chain
 from pilothouse.storage.database import Database, Sqlite, choose
-from pilothouse.storage.rows import ENDED
+from pilothouse.storage.rows import ENDED, WaitRow
 from pilothouse.storage.store import Store
 from pilothouse.storage.transfer import transfer
 
@@ -157,11 +158,24 @@ def _keep_key(key: str | None, file: Path) -> Path | None:
 
 
 def _mark_unfinished(url: str | None, reason: str) -> None:
-    letter = facts.letter("", Duplicated(reason))
+    duplicated = Duplicated(reason)
 
     def mark(db: sa.Connection) -> None:
         for no in db.scalars(sa.select(schema.runs.c.no).where(schema.runs.c.status.not_in(ENDED))).all():
-            store.changes.annotate(db, no, letter)
+            store.changes.annotate(db, no, facts.letter("", duplicated))
+            for wait in store.queries.open_waits(db, no):
+                if wait.run.owner is None:
+                    _warn(store, db, wait, duplicated)
 
     with closing(Store(url, 10)) as store:
         store.write_now(mark)
+
+
+def _warn(store: Store, db: sa.Connection, wait: WaitRow, duplicated: Duplicated) -> None:
+    """Open an approval again, under the same id, with the warning in its reason. One decision is then enough."""
+    asked = facts.parse(wait.entry.kind, wait.entry.body)
+    if isinstance(asked, Opened) and asked.kind == "approval":
+        warned = structs.replace(asked, reason=f"{duplicated.warning(asked.name)} {asked.reason}".strip())
+        store.changes.annotate(db, wait.run.no, facts.letter(wait.entry.path, warned))
+        latest = store.queries.run(db, wait.run.no).seq
+        db.execute(schema.waits.update().where(schema.waits.c.id == wait.id).values(seq=latest))

@@ -141,6 +141,7 @@ class Platform:
             await publish(self.catalog, self.folder)
         await self.runtime.monitor(self._metrics)
         await self._scheduler.start(self.core)
+        closers.push_async_callback(_cancel, asyncio.create_task(self.feedback.keep_up()))
         closers.push_async_callback(_cancel, asyncio.create_task(warm(await self.catalog.assembly())))
 
     async def _resolve(self, accepted: Accepted) -> Runnable | None:

@@ -135,7 +135,7 @@ def signals(record: Record, name: str) -> list[dict[str, Any]]:
 
 
 def hand_off_reason(record: Record) -> str | None:
-    return next((str(data["hand_off"]) for data in signals(record, "hand_off") if len(data) == 1), None)
+    return next((reason for data in signals(record, "hand_off") if isinstance(reason := data["hand_off"], str)), None)
 
 
 def choices(caller: Caller, wait: Wait) -> tuple[str, ...]:
