@@ -6,6 +6,7 @@ from pilothouse import Agent, Context, NotFound, Runtime, Scope, StepError, Tool
 from pilothouse.agents import model_requests
 from pilothouse.agents.replay import replay
 from pilothouse.oversight import Audit, MaskPII
+from pilothouse.oversight.audit.entries import entries_of
 from pilothouse.testing import ScriptedModel, call
 from tests.agents.bank import results, statuses
 
@@ -277,3 +278,11 @@ async def test_an_agent_that_is_handed_the_conversation_sees_it_and_adds_to_it(r
     assert said(model) == ["Hi", "Welcome.", "Balance?", "100.", "Sure?"]
     assert results(model) == ["100"]
     assert [it.messages for it in (await model_requests(runtime, run.id)).values()] == [model.requests[-1].messages]
+
+
+async def test_the_audit_trail_says_who_asked_for_a_compensation(runtime):
+    agent = Agent("a", model=ScriptedModel(call("book", room=1), "Ok"), tools=shop([]))
+    run = await runtime.run(agent, "Book", conversation="c", user="eve")
+    undoing = (await runtime.rollback("c", to=None, by="ann", compensate=True, agent=agent)).compensation
+    request, *_ = entries_of(await runtime.record(undoing.id))
+    assert (request.actor, request.user, request.input) == ("ann", "eve", f"Undo the writes of {run.id}.")

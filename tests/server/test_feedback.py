@@ -1,4 +1,8 @@
+import asyncio
 import json
+
+from tests.faults import sql
+from tests.server.shop import open_shop
 
 LOG = b'{"messages": [{"role": "user", "content": "=Hi"}, {"role": "assistant", "content": "Hello."}], "reward": 1}\n'
 
@@ -57,3 +61,12 @@ async def test_a_log_is_imported_paged_through_and_exported(shop):
     assert (await shop.builder.get(run))["output"] == (await shop.builder.get(f"{run}/trace"))["output"] == "Hello."
     assert '"\'=Hi"' in (await shop.builder.request("GET", "/v1/feedback/export?kind=qa&format=csv")).text
     assert await shop.builder.status("GET", "/v1/feedback/export?format=csv") == 422
+
+
+async def test_the_server_refreshes_the_review_index_with_no_reader(sqlite_url, tmp_path, monkeypatch):
+    monkeypatch.setattr("pilothouse.service.feedback.REFRESH_SECONDS", 0.02)
+    async with open_shop(sqlite_url, tmp_path / "project") as shop, asyncio.timeout(30):
+        await shop.ann.post(f"/v1/runs/{(await shop.ann.say('hello'))['id']}/rating", {"score": 1})
+        while not (scores := sql(sqlite_url, "SELECT user_score FROM rated_runs")):
+            await asyncio.sleep(0.02)
+    assert scores == [(1,)]
