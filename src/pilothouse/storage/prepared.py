@@ -18,7 +18,8 @@ class Prepared:
 
     def __init__(self, statement: sa.ClauseElement, dialect: sa.Dialect, **options: Any) -> None:
         compiled: Any = statement.compile(dialect=dialect, **options)
-        self._sql, names = str(compiled), compiled.positiontup if compiled.positional else ()
+        names: Sequence[str] = compiled.positiontup if compiled.positional else []
+        self._sql = str(compiled)
         self._arrange: Callable[[Values], Any] = itemgetter(*names) if names else dict
         if len(names) == 1:  # of one name, `itemgetter` gives no tuple
             self._arrange = lambda values: (values[names[0]],)
@@ -39,10 +40,10 @@ class PreparedQuery(Prepared):
     def __init__(self, query: sa.Select[Any], dialect: sa.Dialect) -> None:
         super().__init__(query, dialect)
         self._written = dict(query.compile(dialect=dialect).params)
-        self._row = namedtuple("Row", query.selected_columns.keys())._make  # type: ignore[misc]
+        self._row: Any = namedtuple("Row", query.selected_columns.keys())
 
     def run(self, db: sa.Connection, values: Values) -> list[Any]:
-        return list(map(self._row, super().run(db, {**self._written, **values})))
+        return list(map(self._row._make, super().run(db, {**self._written, **values})))
 
     def first(self, db: sa.Connection, **values: Any) -> Any:
         return next(iter(self.run(db, values)), None)

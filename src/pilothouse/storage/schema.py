@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0011"
+REVISION = "0010"
 VERSION_TABLE = "pilothouse_version"
 
 metadata = sa.MetaData()

@@ -14,7 +14,6 @@ from pilothouse.storage.tables import (
     memory,
     overview,
     service,
-    teams,
 )
 
 __all__ = [
@@ -28,5 +27,4 @@ __all__ = [
     "metadata",
     "overview",
     "service",
-    "teams",
 ]
