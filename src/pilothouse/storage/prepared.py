@@ -40,7 +40,7 @@ class PreparedQuery(Prepared):
     def __init__(self, query: sa.Select[Any], dialect: sa.Dialect) -> None:
         super().__init__(query, dialect)
         self._written = dict(query.compile(dialect=dialect).params)
-        self._row: Any = namedtuple("Row", query.selected_columns.keys())
+        self._row: Any = namedtuple("Row", query.selected_columns.keys())  # type: ignore[misc]
 
     def run(self, db: sa.Connection, values: Values) -> list[Any]:
         return list(map(self._row._make, super().run(db, {**self._written, **values})))
