@@ -85,6 +85,20 @@ async def test_a_builder_goes_from_an_mcp_server_to_an_assistant_with_no_code(si
         assert not any(it.endswith("pay") for it in offered)
 
 
+async def test_a_tool_that_a_server_adds_is_shown_for_review(site):
+    async with Desk() as desk:
+        settings = {"grow": {"approval": False}}
+        await put(site, "toolsets", "desk", {"kind": "mcp", "url": desk.url, "trusted": True, "settings": settings})
+        await site.shop.admin.post("/v1/toolsets/desk/calls", {"tool": "grow"})
+        page = await site.open("builder", "/tools/set?name=desk")
+        await sees(page, "sprout")
+        await site.shop.admin.post("/v1/toolsets/desk/calls", {"tool": "whoami"})  # only a run compares definitions
+        await go(page, "/tools")
+        await sees(page, "desk has changed sprout")
+        await follow(page, "Accept")
+        assert (await site.shop.admin.get("/v1/tools/changes"))["items"] == []
+
+
 async def test_a_dropped_plugin_gets_a_working_form(site):
     (site.shop.folder / "plugins").mkdir()
     (site.shop.folder / "plugins/console_weather.py").write_text(PLUGIN)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from msgspec import to_builtins
 from nicegui import ui
 
 from pilothouse.access import Permission
@@ -85,7 +86,7 @@ def _draw_change(visit: Visit, change: Change) -> None:
 
     with card(t("{server} has changed {tool}", server=change.server, tool=change.tool)) as corner:
         el("p", t("Until you accept this, a person must approve each call."), "muted")
-        draw_difference(change.reviewed or None, change.changed)
+        draw_difference(to_builtins(change.reviewed), to_builtins(change.changed))
         if visit.may(Permission.CONFIGURE):
             with corner:
                 button(t("Accept"), accept)
