@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.server.shop import INSTRUCTIONS, ROOT, ledger
 
 
@@ -53,6 +55,29 @@ async def test_a_tool_is_found_tried_and_switched_off(shop):
     assert [it["name"] for it in tools if not it["enabled"]] == ["refund"]
     await shop.approver.post(f"/v1/waits/{wait['id']}/decision", {"decision": "approve"})
     assert ledger(shop.folder) == ["refund builder 3"]
+
+
+@pytest.mark.parametrize("rule", [None, {"role": "finance"}])
+async def test_approval_that_is_switched_on_again_is_the_rule_that_it_was(shop, rule):
+    catalog = shop.platform.catalog
+
+    async def approvals():
+        return {it.name: it.approvals for it in await (await catalog.assembly()).toolset("shop").tools()}
+
+    if rule:
+        current = await catalog.current()
+        item = current.document["toolsets"]["shop"]
+        item = {"module": item} if isinstance(item, str) else item
+        await catalog.put(
+            ROOT, "toolsets", "shop", item | {"settings": {"refund": {"approval": rule}}}, base=current.number
+        )
+    before = await approvals()
+    free = next(name for name, needed in before.items() if not needed)
+    for on in (False, True):
+        for tool in ("refund", free):
+            await shop.builder.json("PATCH", f"/v1/toolsets/shop/tools/{tool}", {"approval": on})
+            assert bool((await approvals())[tool]) == on
+    assert (await approvals())["refund"] == before["refund"]
 
 
 async def test_staff_see_what_the_model_saw_and_fork_it(shop):

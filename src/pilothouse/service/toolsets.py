@@ -68,14 +68,37 @@ class Toolsets:
     async def switch(
         self, caller: Caller, toolset: str, tool: str, *, enabled: bool | None = None, approval: bool | None = None
     ) -> Version:
-        """A new version of the configuration, which holds at once, also for runs that began with an older one."""
-        _named(await self._one(caller, toolset, Permission.CONFIGURE), tool)
+        """A new version of the configuration, which holds at once, also for runs that began with an older one.
+
+        Approval that is switched on again is the rule that the tool had before, such as one that names a role.
+        """
+        found = _named(await self._one(caller, toolset, Permission.CONFIGURE), tool)
         current = await self._catalog.current()
+        own = _settings(current, toolset).get(tool, {}) | ({} if enabled is None else {"enabled": enabled})
+        if approval and own.get("approval") is False:
+            own = {name: it for name, it in own.items() if name != "approval"} | await self._rule(
+                current, toolset, tool
+            )
+            current = await self._put(caller, current, toolset, tool, own)
+            found = _named(await self._one(caller, toolset, Permission.CONFIGURE), tool)
+        if approval is False or (approval and not found.approval):
+            own |= {"approval": approval}
+        unchanged = own == _settings(current, toolset).get(tool, {}) and enabled in (None, found.enabled)
+        return current if unchanged else await self._put(caller, current, toolset, tool, own)
+
+    async def _rule(self, current: Version, toolset: str, tool: str) -> dict[str, Any]:
+        """The tool's own setting for approval, if it had one, before it was switched off."""
+        for number in range(current.number - 1, 0, -1):
+            own = _settings(await self._catalog.version(number), toolset).get(tool, {})
+            if own.get("approval") is not False:
+                return {"approval": own["approval"]} if "approval" in own else {}
+        return {}
+
+    async def _put(self, caller: Caller, current: Version, toolset: str, tool: str, own: dict[str, Any]) -> Version:
         item = current.document["toolsets"][toolset]
         item = {"kind": "python", "module": item} if isinstance(item, str) else item
-        changes = {name: it for name, it in {"enabled": enabled, "approval": approval}.items() if it is not None}
-        settings = dict(item.get("settings") or {})
-        settings[tool] = settings.pop(tool, {}) | changes  # last, so that it wins over any pattern
+        others = {name: it for name, it in _settings(current, toolset).items() if name != tool}
+        settings = others | {tool: own}  # last, so that it wins over any pattern
         return await self._catalog.put(caller, "toolsets", toolset, item | {"settings": settings}, base=current.number)
 
     async def call(self, caller: Caller, toolset: str, tool: str, arguments: Any, *, key: str | None = None) -> str:
@@ -102,6 +125,11 @@ class Toolsets:
         change = await self._reviews.accept(change_id, by=caller.user)
         await Audit(self._core.runtime).record("tool_change_accepted", by=caller.user, input=change)
         return change
+
+
+def _settings(version: Version, toolset: str) -> dict[str, dict[str, Any]]:
+    item = version.document.get("toolsets", {}).get(toolset)
+    return dict(item.get("settings") or {}) if isinstance(item, dict) else {}
 
 
 def _direct(toolset: Toolset) -> DirectCall:
