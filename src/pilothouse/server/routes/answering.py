@@ -34,7 +34,7 @@ class Message(Delivery):
     deep: bool = Field(default=False, description="Answer with the assistant's deep search.")
 
 
-async def send(call: Call, message: Message, **where: str | None) -> Turn | Response:
+async def send(call: Call, message: Message, **where: Any) -> Turn | Response:
     outgoing = Outgoing(text=message.text, uploads=message.uploads, deep=message.deep, key=call.key, **where)
     conversations = call.platform.conversations
     if message.mode == "stream":
