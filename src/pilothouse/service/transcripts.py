@@ -4,6 +4,7 @@ Nothing is stored for it. A message's idempotency key is a digest of all that th
 of the times that this was said before. Ids are made from keys and the user's name, so they never lead to another user.
 """
 
+import asyncio
 import json
 import time
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import takewhile
+from weakref import WeakValueDictionary
 
 from msgspec import structs
 
@@ -67,6 +69,11 @@ class Transcripts:
         self._core = core
         self._viewer = viewer
         self._conversations = conversations
+        self._turns = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+
+    def in_turn(self, caller: Caller, said: Transcript) -> asyncio.Lock:
+        """Hold it from `place` until the message is stored, or identical requests at once would get one key."""
+        return self._turns.setdefault((caller.user, said.mark), asyncio.Lock())
 
     async def place(
         self, caller: Caller, said: Transcript, message: Outgoing, *, retried: bool | None
@@ -96,6 +103,8 @@ class Transcripts:
 
     async def _stands(self, before: RunRow, last: Turn | None, retried: bool | None) -> bool:
         """Whether the same transcript again means this run, and not a wish for a new answer."""
+        if last is None and retried is False:  # nothing ties it to that run, and the client says that it is new
+            return False
         if before.status not in ENDED:
             return True
         maybe_a_retry = retried is None and time.time() - before.updated < ECHO_SECONDS

@@ -53,7 +53,7 @@ async def test_a_bank_refund_waits_and_is_approved(bank, stream):
     await talk.say("What is my balance?")
     conversation = talk.run["conversation"]
     assert "waits for approval by staff" in await talk.say(REFUND)
-    assert "waits for approval" in await talk.say("/approve")
+    assert "waits for approval" in await talk.say("/status")
     assert (talk.run["status"], refunds(bank)) == ("waiting", [])
     assert await approve_all(bank)
     answer = await talk.say("/status")
@@ -156,23 +156,35 @@ async def test_another_clients_repeat_is_the_same_run_if_it_wrote(shop):
     assert await ask("account {}") != await ask("account {}")
 
 
-async def test_a_user_confirms_their_own_call(shop):
-    talk = Talk(shop, shop.ann, stream=True)
-    assert CARD not in (asked := await talk.say(f'close_card {{"card": "{CARD}"}}'))
-    assert "/approve" in asked
-    other = Talk(shop, shop.bob)
+async def test_requests_that_the_sdk_sends_for_the_first_time_are_never_merged(shop):
+    talks = [Talk(shop, shop.ann, stream=stream) for stream in (False, True, False)]
+    await asyncio.gather(*(talk.say(TEA) for talk in talks))
+    assert ledger(shop.folder) == ["order ann tea"] * 3
+    for talk in (waiting := [Talk(shop, shop.ann), Talk(shop, shop.ann)]):
+        await talk.say('refund {"amount": 5}')
+    assert len({talk.run["id"] for talk in waiting}) == 2
+
+
+async def test_no_message_decides_a_wait(shop):
+    for who, text in ((shop.ann, f'close_card {{"card": "{CARD}"}}'), (shop.approver, 'refund {"amount": 5}')):
+        talk = Talk(shop, who, stream=True)
+        assert CARD not in await talk.say(text)
+        [wait] = talk.run["waits"]
+        await talk.say("/approve")
+        assert ledger(shop.folder) == []
+        assert wait["id"] in await talk.say("/status")
+
+
+async def test_a_confirmation_is_given_through_the_api_and_only_its_user_hears_of_it(shop):
+    talk, other = Talk(shop, shop.ann), Talk(shop, shop.bob)
+    told = await talk.say(f'close_card {{"card": "{CARD}"}}')
+    route = f"/v1/waits/{talk.run['waits'][0]['id']}/decision"
+    assert route in told
     other.messages = talk.messages
     with pytest.raises(openai.NotFoundError):
-        await other.say("/approve")
-    assert ledger(shop.folder) == []
-    assert "closed" in await talk.say("/approve")
-
-
-async def test_an_approver_cannot_be_talked_into_deciding_anothers_wait(shop):
-    anns, talk = await shop.ann.say('refund {"amount": 5}'), Talk(shop, shop.approver)
-    await talk.say(f"{anns['waits'][0]['id']} ({anns['id']})")
-    await talk.say("/approve")
-    assert ledger(shop.folder) == []
+        await other.say("/status")
+    await shop.ann.post(route, {"decision": "approve"})
+    assert "closed" in await talk.say("/status")
 
 
 async def test_staff_replies_reach_the_client(shop):

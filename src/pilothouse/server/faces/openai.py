@@ -20,6 +20,7 @@ from pilothouse.server.routing import IDEMPOTENT, Call, Route, json_response
 from pilothouse.server.streams import EVENTS, EventStream
 from pilothouse.service.assistants import Assistant
 from pilothouse.service.messages import Outgoing
+from pilothouse.service.transcripts import Transcript
 from pilothouse.service.turns import Turn
 from pilothouse.service.viewing import Updates
 
@@ -70,17 +71,18 @@ router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"], route_class=_Route)
 @router.post("/chat/completions", responses=EVENTS, openapi_extra=IDEMPOTENT)
 async def complete_chat(call: Call, body: ChatRequest) -> Json | Response:
     """The completion's `id` is its run's, and `pilothouse` holds that run."""
-    platform, placed = call.platform, await _placed(call, body)
-    if body.stream:
-        updates = (
-            await platform.runs.follow(call.caller, placed)
-            if isinstance(placed, str)
-            else platform.conversations.stream(call.caller, placed)
-        )
-        return await _Stream.begin(call, _chunks(call, body, updates))
-    if isinstance(placed, str):
-        return await _completion(call, await platform.runs.get(call.caller, placed, wait=True), body.model)
-    return await _completion(call, await platform.conversations.send(call.caller, placed), body.model)
+    platform, caller = call.platform, call.caller
+    async with platform.transcripts.in_turn(caller, said := body.transcript()):
+        placed = await _placed(call, body, said)
+        if body.stream:
+            updates = (
+                await platform.runs.follow(caller, placed)
+                if isinstance(placed, str)
+                else platform.conversations.stream(caller, placed)
+            )
+            return await _Stream.begin(call, _chunks(call, body, updates))
+        run = placed if isinstance(placed, str) else (await platform.conversations.send(caller, placed, wait=False)).id
+    return await _completion(call, await platform.runs.get(caller, run, wait=True), body.model)
 
 
 @router.get("/chat/completions/{run}")
@@ -106,45 +108,34 @@ def _model(assistant: Assistant) -> Json:
     return {"id": assistant.name, "object": "model", "created": 0, "owned_by": "pilothouse", "name": assistant.title}
 
 
-async def _placed(call: Call, body: ChatRequest) -> Outgoing | str:
+async def _placed(call: Call, body: ChatRequest, said: Transcript) -> Outgoing | str:
     """The message to send, or the id of the run to report on."""
     last = body.last()
     await call.platform.assistants.scene(call.caller, body.model, body.scene)
-    if last.command:
-        return await _obey(call, body, last.command)
+    if last.asks_status:
+        return (await _concerned(call, body, said)).id
     uploads = await upload(call, body.model, last.files)
     message = Outgoing(
         text=last.text, assistant=body.model, conversation=body.conversation, uploads=uploads, key=call.key
     )
     retries = call.headers.get("x-stainless-retry-count")
     retried = None if retries is None else retries != "0"
-    return await call.platform.transcripts.place(call.caller, body.transcript(), message, retried=retried)
+    return await call.platform.transcripts.place(call.caller, said, message, retried=retried)
 
 
-async def _obey(call: Call, body: ChatRequest, command: str) -> str:
-    """Only a wait that the last reply showed is decided, so a retry cannot decide the next one."""
-    turn = await _concerned(call, body)
-    if command != "/status" and turn.by == call.caller.user:  # a model's reply could name anyone's run
-        shown = next((it.text for it in reversed(body.messages) if it.role == "assistant"), "")
-        for wait in turn.waits:
-            if wait.id in shown:
-                await call.platform.waits.decide(call.caller, wait.id, command[1:])
-    return turn.id
-
-
-async def _concerned(call: Call, body: ChatRequest) -> Turn:
+async def _concerned(call: Call, body: ChatRequest, said: Transcript) -> Turn:
     """The latest run that a reply has named, as each does that is not an answer; or else the last."""
     replies = (it.text for it in reversed(body.messages) if it.role == "assistant")
     if named := next(filter(None, map(_RUN.findall, replies)), None):
         return await call.platform.runs.get(call.caller, named[-1])
-    if turn := await call.platform.transcripts.recognise(call.caller, body.transcript()):
+    if turn := await call.platform.transcripts.recognise(call.caller, said):
         return turn
     raise NotFound("These messages are of no conversation that the server knows, so there is nothing to report on.")
 
 
 def _advice(turn: Turn) -> str:
-    mine = ", ".join(wait.id for wait in turn.waits if "approve" in wait.choices)
-    deciding = f"To decide ({mine}), send /approve or /reject. " if mine else ""
+    mine = ", ".join(f"/v1/waits/{wait.id}/decision" for wait in turn.waits if "approve" in wait.choices)
+    deciding = f"No message can decide this. Use the assistant's own chat page, or POST {mine}. " if mine else ""
     return f"{deciding}For the outcome, send /status later ({turn.id})."
 
 

@@ -11,8 +11,8 @@ from pilothouse.server.routes.answering import Id
 from pilothouse.service.transcripts import Exchange, Transcript
 
 MOST_MESSAGES = 10_000
-COMMANDS = ("/status", "/approve", "/reject")
-"""Messages that the server answers itself. No model sees them."""
+STATUS = "/status"
+"""The server answers it itself. No message decides a wait: a model or a document may have written it."""
 
 
 class ImageUrl(BaseModel):
@@ -49,8 +49,8 @@ class ChatMessage(BaseModel):
         return images + [Inline(part.file.filename, part.file.file_data) for part in self.parts if part.file]
 
     @property
-    def command(self) -> str | None:
-        return word if self.role == "user" and (word := self.text.strip()) in COMMANDS else None
+    def asks_status(self) -> bool:
+        return self.role == "user" and self.text.strip() == STATUS
 
 
 class StreamOptions(BaseModel):
@@ -90,7 +90,7 @@ class ChatRequest(BaseModel):
     def transcript(self) -> Transcript:
         exchanges: list[tuple[Exchange, list[str]]] = []
         for message in self.messages:
-            if message.role == "user" and not message.command:
+            if message.role == "user" and not message.asks_status:
                 exchanges.append((Exchange(message.text, tuple(it.mark for it in message.files)), []))
             elif message.role == "assistant" and exchanges:
                 exchanges[-1][1].append(message.text)
