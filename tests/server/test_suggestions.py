@@ -81,3 +81,30 @@ async def test_a_tools_examples_go_into_its_toolsets_settings(shop):
         )
     tools = (await shop.platform.catalog.assembly()).toolset("shop").known
     assert [it.examples for it in tools if it.name == "refund"] == [("Money back", "Undo it")]
+
+
+async def test_teaching_a_tool_leaves_its_other_settings_as_they_were(shop):
+    catalog, counts = shop.platform.catalog, dict.fromkeys(("asked", "users", "rated_by_staff", "model_calls"), 1)
+    settings = {"refund": {"approval": False}, "ref*": {"approval": True}}
+    toolset = (await catalog.current()).document["toolsets"]["shop"]
+    await catalog.put(ROOT, "toolsets", "shop", toolset | {"settings": settings}, base=1)
+    found = Suggestion(kind="tool_examples", assistant="help", name="refund", examples=["Undo it"], **counts)
+    await catalog.apply(ROOT, publishing.changed(await catalog.assembly(), found), base=2)
+    [refund] = (it for it in (await catalog.assembly()).toolset("shop").known if it.name == "refund")
+    assert (bool(refund.approval), refund.examples) == (True, ("Undo it",))
+
+
+async def test_an_approver_writes_only_to_a_base_that_the_assistant_searches(shop):
+    await shop.platform.catalog.put(ROOT, "knowledge", "payroll", {"embedder": "none"}, base=1)
+    [found] = await ask(shop, QUESTIONS, scene="shop/returns")
+    route = f"/v1/suggestions/{found['id']}/accept"
+    assert await shop.approver.status("POST", route, {"knowledge": "payroll"}) == 403
+    assert "returns" in (await shop.approver.post(route, {"knowledge": "returns"}))["applied"]
+
+
+async def test_what_a_user_attached_never_becomes_an_example(shop):
+    await ask(shop, QUESTIONS)
+    said = [("user", "My salary is secret"), ("assistant", "Noted"), ("user", "When do you open?")]
+    body = {"model": "help", "messages": [{"role": role, "content": text} for role, text in said]}
+    await shop.ann.post(f"/v1/runs/{(await shop.ann.post('/v1/chat/completions', body))['id']}/rating", {"score": 1})
+    assert "salary" not in str(await ask(shop, []))

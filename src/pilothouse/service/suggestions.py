@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
-from pilothouse.access import Caller, Permission
+from pilothouse.access import Caller, Forbidden, Permission
 from pilothouse.errors import Conflict
 from pilothouse.feedback import suggestions
 from pilothouse.feedback.suggestions import Edits, Saving, Suggestion, publishing
@@ -36,9 +36,7 @@ class Suggestions:
     async def accept(self, caller: Caller, id: str, edits: Edits | None = None) -> Suggestion:
         """Make its version of the configuration, or its knowledge entry. Either is in the audit trail."""
         caller.require(Permission.REVIEW)
-        # A reviewer may make this one change. It never has an admin's reach, since its words came from outside.
-        publisher = Caller(caller.user, frozenset({"builder"}), caller.kind, caller.credential)
-        publish = partial(self._publish, publisher, edits.knowledge if edits else None)
+        publish = partial(self._publish, caller, edits.knowledge if edits else None)
         return await self._board.accept(id, publish, by=caller.user, edits=edits)
 
     async def dismiss(self, caller: Caller, id: str) -> Suggestion:
@@ -50,9 +48,13 @@ class Suggestions:
         caller.require(Permission.REVIEW)
         return await self._board.saved()
 
-    async def _publish(self, caller: Caller, base: str | None, it: Suggestion) -> str:
+    async def _publish(self, reviewer: Caller, base: str | None, it: Suggestion) -> str:
+        # A reviewer may make this one change. It never has an admin's reach, since its words came from outside.
+        caller = Caller(reviewer.user, frozenset({"builder"}), reviewer.kind, reviewer.credential)
         assembly = await self._core.catalog.assembly()
         if it.kind == "faq":
+            if base and not reviewer.may(Permission.CONFIGURE) and base not in publishing.bases_of(assembly, it):
+                raise Forbidden(f'"{it.assistant}" does not search "{base:.80}" there. Only a builder can add to it.')
             base = base or publishing.base_for(assembly, it)
             await Bases(self._core).put_text(caller, base, it.answer, id=it.id, title=it.examples[0], scene=it.scene)
             return f"the entry {it.id} of the knowledge base {base}"

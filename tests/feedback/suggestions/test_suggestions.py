@@ -154,3 +154,12 @@ async def test_a_request_for_which_a_tool_had_to_be_found_becomes_its_example(ru
     await traffic(runtime, *turns[1:], questions=["Freeze my card"], tools=search)
     [found] = await board(runtime).refresh()
     assert (found.kind, found.name, found.examples) == ("tool_examples", "freeze_card", ["I list my wallet as gone"])
+
+
+async def test_a_number_that_only_its_asker_knows_is_not_published(runtime):
+    endings = ["", " for order 1002", " for PIN ４８２１", ", says 6222 0212-34", " at 9"]
+    await traffic(runtime, NINE, questions=[f"Is form 1099 ready{it}?" for it in endings])
+    [found] = await board(runtime).refresh()
+    accepted = await board(runtime).accept(found.id, published, by="eve")
+    left = ["", " for order 0000", " for PIN 0000", ", says 0000 0000-00", " at 9"]
+    assert set(accepted.examples) == {f"Is form 1099 ready{it}?" for it in left}

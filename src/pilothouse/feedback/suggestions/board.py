@@ -1,6 +1,7 @@
 """`Suggestions`: finding them, and deciding each."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ Apply = Callable[[Suggestion], Awaitable[str]]
 """Publishes a suggestion, as its reviewer left it, and says what it made."""
 
 _OPEN = suggestions.c.state == "open"
+_NUMBER = re.compile(r"\d(?:[ ./-]?\d){3,}")
 
 
 class Suggestions:
@@ -60,7 +62,7 @@ class Suggestions:
     async def accept(self, id: str, apply: Apply, *, by: str, edits: Edits | None = None) -> Suggestion:
         """Publish it with `apply`, once. If that raises, it stays open."""
         proposed = await self.get(id)
-        final = _edited(proposed, edits or Edits())
+        final = _without_numbers(_edited(proposed, edits or Edits()))
         # The proposed answer is kept, since it is what a model will go on saying to the questions that still reach it.
         kept = await self._decide(final.model_copy(update={"answer": proposed.answer}), "accepted", by)
         try:
@@ -107,6 +109,17 @@ def _edited(proposed: Suggestion, edits: Edits) -> Suggestion:
     if proposed.state == "open" and not (final.examples or (final.kind == "intent_examples" and final.unrelated)):
         raise UsageError(f"{proposed.id} has no example left. Give it one, or dismiss it.")
     return final
+
+
+def _without_numbers(it: Suggestion) -> Suggestion:
+    """Published questions outlive their askers' erasure. A number stays only if it is what they all ask about."""
+
+    def blank(number: re.Match[str]) -> str:
+        shared = it.users >= proposals.FAQ_ASKERS and sum(number[0] in q for q in it.examples) > len(it.examples) / 2
+        return number[0] if shared or number[0] in it.answer else re.sub(r"\d", "0", number[0])
+
+    examples, unrelated = ([_NUMBER.sub(blank, text) for text in texts] for texts in (it.examples, it.unrelated))
+    return it.model_copy(update={"examples": examples, "unrelated": unrelated})
 
 
 def _body(suggestion: Suggestion) -> str:

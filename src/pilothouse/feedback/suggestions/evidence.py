@@ -126,6 +126,8 @@ def match_in(outcome: Finished) -> Match | None:
 
 
 def _question(record: Record) -> str:
+    if "documents" in record.accepted.labels:  # their text is part of the input
+        return ""
     try:
         prompt = as_prompt(decode(record.accepted.input))
     except UsageError:  # a durable function's input may be anything

@@ -57,10 +57,15 @@ def changed(assembly: Assembly, suggestion: Suggestion) -> Document:
     return document
 
 
-def base_for(assembly: Assembly, suggestion: Suggestion) -> str:
-    """The knowledge base that its assistant searches, if there is just one."""
+def bases_of(assembly: Assembly, suggestion: Suggestion) -> list[str]:
+    """The knowledge bases that its assistant searches."""
     agent = _flow(assembly, suggestion.assistant, suggestion.scene).name
-    if len(bases := assembly.reach("", suggestion.scene, "").bases(agent)) != 1:
+    return assembly.reach("", suggestion.scene, "").bases(agent)
+
+
+def base_for(assembly: Assembly, suggestion: Suggestion) -> str:
+    """The one of those, if there is just one."""
+    if len(bases := bases_of(assembly, suggestion)) != 1:
         known = ", ".join(assembly.names("knowledge")) or "none"
         raise UsageError(f"Say which knowledge base gets the entry. The configuration has: {known}.")
     return bases[0]
@@ -101,5 +106,5 @@ def _teach_tool(document: Document, assembly: Assembly, flow: Flow, suggestion: 
     if (tool := tools.get(suggestion.name)) is None or tool.member is None:
         raise UsageError(f'No toolset of "{flow.name}" has "{suggestion.name}". {suggest(suggestion.name, tools)}')
     settings = document["toolsets"][tool.member.toolset].setdefault("settings", {})
-    own = settings.pop(tool.member.name, {})  # and it goes last, as of several settings for one tool the later wins
+    own = settings.get(tool.member.name, {})  # it keeps its place: moved last, it would overrule patterns after it
     settings[tool.member.name] = {**own, "examples": [*dict.fromkeys([*tool.examples, *suggestion.examples])]}
