@@ -1,6 +1,8 @@
 import pytest
 
-from pilothouse import NotFound
+from pilothouse import NotFound, UsageError
+from pilothouse.feedback.evals import Archive
+from pilothouse.service.examining import read_suite
 from tests.server.shop import ROOT, ledger
 
 SUITE, REPORTS = "/v1/evals/suites/basics", "/v1/evals/reports"
@@ -61,3 +63,21 @@ async def test_a_mistake_is_refused_at_the_start_and_a_deleted_eval_stops(shop):
     with pytest.raises(NotFound):
         await shop.platform.evals.report(ROOT, started["id"], wait=True)
     assert len(shop.model.requests) < 30
+
+
+async def test_a_stored_suite_cannot_give_the_command_real_writes(shop):
+    await shop.builder.json("PUT", SUITE, {"real_writes": "*", "cases": [{"input": "hi"}]})
+    archive = Archive(shop.platform.runtime)
+    with pytest.raises(UsageError, match="--real-writes"):
+        await read_suite(archive, "basics", None)
+    assert (await read_suite(archive, "basics", ["order"]))[0].real_writes == ("order",)
+
+
+async def test_a_builder_cannot_run_what_only_an_admin_could_bring_back(shop):
+    catalog, plan = shop.platform.catalog, {"suite": "basics", "target": "help", "version": 2}
+    await shop.builder.json("PUT", SUITE, {"cases": [{"input": "hi"}]})
+    first = (await catalog.current()).document
+    await catalog.put(ROOT, "models", "old", {"name": "openai:old", "base_url": f"{shop.url}/nowhere"}, base=1)
+    await catalog.apply(ROOT, first, base=2)
+    assert await shop.builder.status("POST", REPORTS, plan) == 403
+    assert (await finished(shop, shop.admin, version=2))["passed"]

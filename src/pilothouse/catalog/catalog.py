@@ -128,6 +128,12 @@ class Catalog:
         except NeedsHost as error:
             return [draft.problem(error.where, error.advice)]
 
+    async def check_return(self, caller: Caller, number: int) -> None:
+        """Raise if a version holds something that `caller` could not bring back by rolling back to it."""
+        if not caller.may(Permission.CONFIGURE_HOST) and number != (await self.current()).number:
+            draft = Draft((await self._versions.get(number)).document)
+            await self._build(number, draft, self._lineage.latest.privileges)
+
     async def apply(self, caller: Caller, given: Given, *, base: int, note: str = "") -> Version:
         """Make a new version, if `base` is still the current one. It holds at once."""
         caller.require(Permission.CONFIGURE)

@@ -72,10 +72,10 @@ async def evaluate(
 
     async with locally(db, json, project, create=True) as (platform, caller, screen):
         archive, due = Archive(platform.runtime), []
-        found = [await read_suite(archive, name) for name in suites]
+        found = [await read_suite(archive, name, real_writes) for name in suites]
         subject = await subject_in(platform, Source(project, model, base_url), agent, version)
         for suite, probes in found:
-            suite = suite.changed(repeats=repeats, pass_mark=pass_mark, real_writes=real_writes)
+            suite = suite.changed(repeats=repeats, pass_mark=pass_mark)
             suite = suite.only(*cases) if cases else suite
             due.append(await subject.examination(suite, judge, simulator, probes, at_once))
         if junit:

@@ -105,6 +105,8 @@ class Evals:
         """Begin an eval. It goes on in this process, and its report fills as it does."""
         suite = (await self._changing(caller).suite(plan.suite)).changed(repeats=plan.repeats)
         _check_reach(caller, suite, plan)
+        if plan.version is not None:
+            await self._core.catalog.check_return(caller, plan.version)
         today, assembly = await self._core.catalog.assembly(), await self._core.catalog.assembly(plan.version)
         judge, simulator = (today.model(name) if name else None for name in (plan.judge, plan.simulator))
         examination = Examination(suite, await entry_in(assembly, plan.target, suite), judge, simulator, (), _AT_ONCE)

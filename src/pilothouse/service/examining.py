@@ -19,11 +19,21 @@ from pilothouse.service.platform import Platform
 from pilothouse.tools import Tool
 
 
-async def read_suite(archive: Archive, name: str) -> tuple[Suite, tuple[Tool, ...]]:
-    """From a file, or else the database. A Python file has a SUITE, and may have PROBES."""
+async def read_suite(archive: Archive, name: str, real_writes: list[str] | None) -> tuple[Suite, tuple[Tool, ...]]:
+    """From a file, or else the database. Any builder can change a stored one, so its own `real_writes` allow none."""
     file = Path(name).expanduser()
-    if not file.is_file() and (not file.suffix or name in await archive.suites()):
-        return await archive.suite(name), ()
+    if file.is_file() or (file.suffix and name not in await archive.suites()):
+        suite, probes = _from_file(file)
+    else:
+        suite, probes = await archive.suite(name), ()
+        if suite.real_writes and not real_writes:
+            names = ", ".join(suite.real_writes)
+            raise UsageError(f'"{name}" really runs {names}, with no reviewer. To allow that, give --real-writes.')
+    return suite.changed(real_writes=real_writes), probes
+
+
+def _from_file(file: Path) -> tuple[Suite, tuple[Tool, ...]]:
+    """A Python file has a SUITE, and may have PROBES."""
     if file.suffix != ".py":
         return load_suite(file), ()
     if not file.is_file():
