@@ -29,6 +29,11 @@ def as_json(value: object) -> str:
     return json.dumps(json.loads(bytes(encode(value))), indent=2, ensure_ascii=False)
 
 
+def exact_json(value: object) -> str:
+    """For what a person approves: whatever is invisible, or would reorder a line, is spelled out."""
+    return "".join(it if it.isprintable() or it == "\n" else json.dumps(it)[1:-1] for it in as_json(value))
+
+
 def json_view(value: object) -> ui.element:
     """Text is shown as it is, and anything else as indented JSON."""
     return el("pre", _bounded(value if isinstance(value, str) else as_json(value)), "code", tabindex="0")

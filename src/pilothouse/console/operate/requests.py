@@ -11,7 +11,7 @@ from nicegui import ui
 
 from pilothouse.console.kit import ask, badge, button, el, facts, json_input, moment, text_input, toast
 from pilothouse.console.kit.controls import Look
-from pilothouse.console.kit.rich import as_json
+from pilothouse.console.kit.rich import exact_json
 from pilothouse.console.operate.waterfall import KINDS
 from pilothouse.console.visit import Visit
 from pilothouse.console.words import phrase, t
@@ -57,7 +57,7 @@ def _draw_subject(request: Request) -> None:
     if request.reason:
         el("p", request.reason, "text")
     if request.arguments:
-        el("pre", as_json(request.arguments), "code whole")  # never shortened: it is what is being approved
+        el("pre", exact_json(request.arguments), "code whole")  # never shortened: it is what is being approved
 
 
 async def _decide(visit: Visit, request: Request, decision: str, *, editing: bool = False) -> None:
