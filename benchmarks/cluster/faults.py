@@ -51,6 +51,7 @@ class Trial:
         self.allowed: dict[str, bool] = {}  # by run: whether its second write is to be approved
         self.hurt: dict[Process, asyncio.Task[None]] = {}
         self.calm_from = 0.0  # until then, a frozen worker may yet make a write that it had begun
+        self.doubted: dict[str, float] = {}  # when each doubt was first seen
 
     async def unfinished(self) -> int:
         while True:
@@ -80,11 +81,15 @@ class Trial:
             while True:
                 for wait in (await self.stage.call("/v1/waits?limit=100", patience=PATIENCE))["items"]:
                     if (wait["id"] not in deciding or deciding[wait["id"]].done()) and (said := self.decision(wait)):
-                        deciding[wait["id"]] = group.create_task(self.decide(wait["id"], said))
+                        deciding[wait["id"]] = group.create_task(self.decide(wait, said))
                 await asyncio.sleep(0.3)
 
     def decision(self, wait: dict[str, Any]) -> str | None:
-        """A doubt is settled as a person would: by looking in the ledger."""
+        """A doubt is settled as a person would: by looking in the ledger.
+
+        After PostgreSQL's restart a killed worker's write may be running for all that anyone can tell, so in the end
+        it is forced.
+        """
         run, ledger = wait["run_id"], self.stage.ledger
         if wait["kind"] == "approval":
             if self.allowed.get(run):
@@ -92,11 +97,15 @@ class Trial:
             return {True: "approve", False: "reject", None: None}[self.allowed.get(run)]
         if (run, int(wait["arguments"]["key"][0])) in ledger.entries:
             return "done"
-        return None if wait["may_be_running"] or time.monotonic() < self.calm_from else "retry"
+        since = self.doubted.setdefault(wait["id"], now := time.monotonic())
+        if now < self.calm_from or (wait["may_be_running"] and now < since + FROZEN_SECONDS):
+            return None
+        return "retry"
 
-    async def decide(self, wait: str, decision: str) -> None:
-        body = {"decision": decision, "result": "The entry was found.", "mode": "background"}
-        if "status" in await self.stage.call(f"/v1/waits/{wait}/decision", body, patience=PATIENCE):
+    async def decide(self, wait: dict[str, Any], decision: str) -> None:
+        force = decision == "retry" and wait["may_be_running"]
+        body = {"decision": decision, "result": "The entry was found.", "mode": "background", "force": force}
+        if "status" in await self.stage.call(f"/v1/waits/{wait['id']}/decision", body, patience=PATIENCE):
             self.report.decisions[decision] += 1
 
     async def strike(self, rounds: int, count: int) -> None:

@@ -279,13 +279,14 @@ class Worker:
     def wait(self, row: WaitRow) -> Wait:
         opened = facts.from_entry(row.entry)
         assert isinstance(opened, Opened)
-        running = self.strays.running(row.run.no, parent_of(opened.path)) if row.worker == self.id else row.worker_alive
+        ours = row.worker == self.id
+        running = self.strays.running(row.run.no, parent_of(opened.path)) if ours else row.worker_acting
         return Wait.of(row.id, opened, row.run.id, row.run.user, running=running)
 
     async def may_be_running(self, no: int, path: str, worker: str) -> bool:
         if worker == self.id:
             return self.strays.running(no, path)
-        return await self.store.read(lambda db: self.store.database.is_alive(db, worker))
+        return await self.store.read(lambda db: self.store.queries.may_be_running(db, no, path, worker))
 
     def watch(self, no: int, watcher: Watcher) -> None:
         """Feed `watcher` from every execution of a run in this process."""

@@ -29,6 +29,14 @@ _LIBPQ_DEFAULTS = {  # a server that has vanished is noticed in about 20 s, not 
     "keepalives_count": "3",
     "tcp_user_timeout": "20000",
 }
+_CLOCKS_DIFFER = 1.0  # seconds
+_LOCKS_LAST_LOST = sa.text("""
+    SELECT extract(epoch FROM greatest(
+        pg_postmaster_start_time(),
+        (SELECT stats_reset FROM pg_stat_archiver),  -- recovery from a crash resets it
+        CASE WHEN to_regproc('aurora_version') IS NULL THEN pg_last_xact_replay_timestamp() END  -- a failover
+    ))
+""")
 
 
 class Database(ABC):
@@ -81,6 +89,10 @@ class Database(ABC):
 
     def is_alive(self, connection: sa.Connection, worker: str) -> bool:
         return worker == self.worker
+
+    def may_be_acting(self, connection: sa.Connection, worker: str, began: float) -> bool:
+        """Whether what a worker `began` at that time could still be under way. False only if it is known to be gone."""
+        return self.is_alive(connection, worker)
 
     def announce_act(self, connection: sa.Connection) -> None:
         """Tell other processes, at the commit, that something such as a key or the configuration has changed."""
@@ -281,6 +293,12 @@ class Postgres(Database):
         if worker == self.worker:
             return True
         return not connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock_shared(_lock_number(worker))))
+
+    def may_be_acting(self, connection: sa.Connection, worker: str, began: float) -> bool:
+        """A restart or a failover frees every lock, and a frozen or cut-off worker cannot take its own again."""
+        if self.is_alive(connection, worker):
+            return True
+        return began < float(connection.execute(_LOCKS_LAST_LOST).scalar_one()) + _CLOCKS_DIFFER
 
     def insert(self, table: sa.Table) -> Any:
         from sqlalchemy.dialects.postgresql import insert

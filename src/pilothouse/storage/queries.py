@@ -144,6 +144,13 @@ class Queries:
         return [self._wait(db, row) for row in db.execute(query).all()]
 
     def _wait(self, db: Connection, row: Any) -> WaitRow:
-        alive = bool(row.open) and row.worker is not None and self._database.is_alive(db, row.worker)
+        in_doubt = bool(row.open) and row.worker is not None
+        acting = in_doubt and self.may_be_running(db, row.no, row.e_path.rpartition("/")[0], row.worker)
         entry = Entry(row.e_seq, row.e_kind, row.e_path, row.e_at, row.e_body)
-        return WaitRow(row.wait, self._run(db, row), entry, bool(row.open), row.worker, alive)
+        return WaitRow(row.wait, self._run(db, row), entry, bool(row.open), row.worker, acting)
+
+    def may_be_running(self, db: Connection, no: int, path: str, worker: str) -> bool:
+        """Whether `worker`, which last started the step at `path`, could still be at it."""
+        starts = events.c.run == no, events.c.kind == "started", events.c.path == path
+        began = db.scalar(sa.select(sa.func.max(events.c.at)).where(*starts))
+        return self._database.may_be_acting(db, worker, began or 0)

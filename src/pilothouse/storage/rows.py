@@ -104,7 +104,7 @@ class WaitRow(Struct):
     entry: Entry
     open: bool
     worker: str | None
-    worker_alive: bool
+    worker_acting: bool
 
 
 class Batch(Struct):

@@ -42,6 +42,7 @@ class Store:
         self._renewed = 0.0
         self._readers = ThreadPoolExecutor(READERS, "pilothouse-reader")  # users' own work cannot starve these
         self._users = 1
+        self._retained = False  # a write may be running with no lease to renew, so life is shown without one
         self._counting = threading.Lock()
         self._writer = Writer(self.database, self._tick, Sealer(self.database, self.chain))
         self.subscribers = self._writer.subscribers
@@ -112,10 +113,10 @@ class Store:
 
     def _upkeep(self) -> list[Job]:
         """Renew leases, and look for mail from other processes. A failure is left for the next append to meet."""
-        if not (held := self.held.copy()):
+        if not (held := self.held.copy()) and not self._retained:
             return []
         with suppress(Exception):
-            for no in self.read_now(self.queries.with_mail):
+            for no in self.read_now(self.queries.with_mail) if held else ():
                 if no in held:
                     held[no]()
         if time.monotonic() - self._renewed < self._lease_seconds / 4:
@@ -123,7 +124,8 @@ class Store:
         self._renewed = time.monotonic()
         with suppress(Exception):
             self.database.show_life()
-        return [Job(lambda db: self.changes.renew(db, list(held), self._lease_seconds), _ignore, flush=False)]
+        renewal = Job(lambda db: self.changes.renew(db, list(held), self._lease_seconds), _ignore, flush=False)
+        return [renewal] if held else []
 
     def give_up(self, no: int) -> None:
         """Let a lease lapse now, so that another worker need not wait for it."""
@@ -133,6 +135,7 @@ class Store:
         """Keep the store open, and this worker known to be alive, until one more `close`."""
         with self._counting:
             self._users += 1
+            self._retained = True
 
     def close(self) -> None:
         with self._counting:
