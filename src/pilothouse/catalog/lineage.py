@@ -118,7 +118,7 @@ class Entry(Flow):
         scope.use(*self._bounds)
         forked = scope.record.forked
         if forked and forked.by != scope.record.accepted.user and self._assembly.number is not None:
-            scope.use(OnBehalf(forked.by))
+            OnBehalf(forked.by).apply(scope)
         if (name := self.labels.get("assistant")) and getattr(
             self._assembly.lineage.latest.assistants.get(name), "mask", True
         ):

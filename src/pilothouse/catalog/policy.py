@@ -190,6 +190,10 @@ class OnBehalf:
     def __init__(self, by: str) -> None:
         self._approval = Approval(reason=f"{by} forked this run, and its user did not ask for this.")
 
+    def apply(self, scope: Scope) -> None:
+        scope.use(self)
+        scope.execution.unasked = self._approval.reason  # steps pass through no middleware
+
     async def __call__(self, call: ToolCall, next: Next) -> Any:
         writes = call.tool and call.tool.effect != "read" and call.tool.agent is None
         return await next(call.needing_approval(self._approval) if writes else call)

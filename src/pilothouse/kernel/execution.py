@@ -39,6 +39,7 @@ class Execution:
         self.earlier: list[Record] | None = None  # the conversation's earlier runs, once they have been asked for
         self.partial: dict[str, Any] = {}  # by scope: its best result so far, in case it is stopped
         self.prepared = prepared
+        self.unasked = ""  # of a fork that its user did not make: why a person must allow each write
         self.on_release: list[Callable[[], Callable[[Any], object] | None]] = []  # each may give work for that commit
         self.active = 1
         """The branches that are not blocked on a wait. When there are none, the run parks."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Raw
 
 from pilothouse.kernel.approvals import recorded
-from pilothouse.kernel.record import Record
+from pilothouse.kernel.record import Record, ancestors
 
 ROLLED_BACK = "The same call was made in a turn that was rolled back, and it was not undone."
 
@@ -39,3 +39,8 @@ def was_warned(record: Record, call: str) -> bool:
         asked.seq > mark.seq and asked.reason.startswith(mark.reason) and not record.decided[asked.path].expired
         for asked in recorded(record, call)
     )
+
+
+def is_inside_approved(record: Record, path: str, reason: str) -> bool:
+    """Whether a step belongs to a call that was put to a person for this reason. A rejected call has no steps."""
+    return any(reason in asked.reason for call in ancestors(path) for asked in recorded(record, call))

@@ -121,6 +121,8 @@ async def _objection(scope: "Scope", path: str, step: Step, given: Raw) -> str:
         return record.duplicated.warning(step.name)
     if step.kind != "step":  # a tool call asks along with its other approvals
         return ""
+    if (unasked := scope.execution.unasked) and not repeats.is_inside_approved(record, path, unasked):
+        return unasked
     async with scope.execution.exclusive("history"):  # it is read once, however many branches come here together
         earlier = await scope.earlier_runs()
     return repeats.after_fork(record, earlier, step.name) or repeats.after_rollback(earlier, step.name, given)
