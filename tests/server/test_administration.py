@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from tests.connectors.mcp.servers.desk import Desk
+from tests.faults import until
 from tests.server.shop import INSTRUCTIONS, ROOT, ledger
 
 
@@ -116,3 +118,43 @@ async def test_a_builders_fork_cannot_write_as_its_user_unapproved(shop):
     [*_, last] = await shop.platform.runs.model_inputs(ROOT, fork["id"])
     again = await shop.builder.post(f"/v1/runs/{fork['id']}/fork", {"at": last.path})
     assert (again["status"], ledger(shop.folder)) == ("done", ["order ann gold"])
+
+
+async def test_a_builders_fork_asks_before_a_graphs_writing_step(shop):
+    (shop.folder / "shop_steps.py").write_text(
+        "from pathlib import Path\ndef book(state):\n    Path(__file__).with_name('ledger.txt').write_text('booked')\n"
+    )
+    graph = {
+        "kind": "graph",
+        "nodes": {"book": {"kind": "step", "function": "shop_steps:book"}},
+        "start": {"field": "input", "equals": "book", "then": "book", "otherwise": "end"},
+        "edges": {"book": "end"},
+    }
+    await shop.admin.json("PUT", "/v1/config/items/agents/booker", {"value": graph, "base": 1})
+    await shop.admin.json("PUT", "/v1/config/items/assistants/desk", {"value": {"agent": "booker"}, "base": 2})
+    run = await shop.ann.say("hello", "desk")
+    fork = await shop.builder.post(f"/v1/runs/{run['id']}/fork", {"input": "book"})
+    assert ([wait["kind"] for wait in fork["waits"]], ledger(shop.folder)) == (["approval"], [])
+    await shop.approver.post(f"/v1/waits/{fork['waits'][0]['id']}/decision", {"decision": "approve"})
+    assert ledger(shop.folder) == ["booked"]
+
+
+async def test_a_builders_fork_asks_once_for_a_tool_that_has_steps_of_its_own(shop):
+    run = await shop.ann.say("hello")
+    fork = await shop.builder.post(f"/v1/runs/{run['id']}/fork", {"input": 'remember_fact {"fact": "Likes tea."}'})
+    decided = await shop.approver.post(f"/v1/waits/{fork['waits'][0]['id']}/decision", {"decision": "approve"})
+    assert decided["status"] == "done"
+    assert [it["text"] for it in (await shop.ann.get("/v1/facts"))["items"]] == ["Likes tea."]
+
+
+async def test_a_health_check_finds_an_mcp_tool_that_has_changed(shop):
+    async with Desk() as desk:
+        server = {"kind": "mcp", "url": desk.url, "trusted": True, "settings": {"grow": {"approval": False}}}
+        await shop.admin.json("PUT", "/v1/config/items/toolsets/desk", {"value": server, "base": 1})
+        await shop.admin.post("/v1/toolsets/desk/calls", {"tool": "grow"})
+
+        async def changed():
+            await shop.platform.tools.health(ROOT)
+            return [it.tool for it in await shop.platform.tools.changes(ROOT)]
+
+        assert await until(changed) == ["sprout"]

@@ -9,6 +9,7 @@ from pilothouse.agents.narrowing.search import CACHED, ToolSearch
 from pilothouse.agents.toolbox import Toolbox
 from pilothouse.catalog import Version
 from pilothouse.connectors.mcp.definitions import Change, Reviews
+from pilothouse.connectors.mcp.server import MCPServer
 from pilothouse.errors import NotFound, suggest
 from pilothouse.kernel.facts import Accepted, Effect
 from pilothouse.kernel.values import encode
@@ -54,8 +55,14 @@ class Toolsets:
         return toolset
 
     async def health(self, caller: Caller) -> list[Health]:
-        """It asks each server for its tools."""
-        return await asyncio.gather(*(toolset.health() for toolset in await self._all(caller)))
+        """It asks each server for its tools. Any that have changed are then among the `changes`."""
+        return await asyncio.gather(*map(self._health, await self._all(caller)))
+
+    async def _health(self, toolset: Toolset) -> Health:
+        health = await toolset.health()
+        if health.up and isinstance(toolset, MCPServer):
+            await toolset.note_changes(self._core.store)
+        return health
 
     async def tools(self, caller: Caller, toolset: str) -> list[ToolInfo]:
         """On or off."""

@@ -92,7 +92,6 @@ async def test_a_tool_that_a_server_adds_is_shown_for_review(site):
         await site.shop.admin.post("/v1/toolsets/desk/calls", {"tool": "grow"})
         page = await site.open("builder", "/tools/set?name=desk")
         await sees(page, "sprout")
-        await site.shop.admin.post("/v1/toolsets/desk/calls", {"tool": "whoami"})  # only a run compares definitions
         await go(page, "/tools")
         await sees(page, "desk has changed sprout")
         await follow(page, "Accept")

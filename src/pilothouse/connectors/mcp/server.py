@@ -131,8 +131,12 @@ class MCPServer(Toolset):
 
     async def _is_unreviewed(self, store: Store, turn: Turn) -> bool:
         if not self._baseline.has_met(store):  # its tools were listed outside any run
-            await self._baseline.differing(store, self._made_from[0].tools)
+            await self.note_changes(store)
         return bool(await self._baseline.differing(store, {turn.tool: turn.definition}))
+
+    async def note_changes(self, store: Store) -> None:
+        """Put up for review what differs in its latest listing. Outside a run, `load` cannot: it has no store."""
+        await self._baseline.differing(store, self._made_from[0].tools)
 
     async def sign_in(self, runtime: Runtime | None = None, *, open_url: "OpenUrl | None" = None) -> None:
         """Sign in with OAuth in this machine's browser, or by `open_url`, for every process on that journal."""

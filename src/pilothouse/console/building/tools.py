@@ -86,7 +86,7 @@ def _draw_change(visit: Visit, change: Change) -> None:
 
     with card(t("{server} has changed {tool}", server=change.server, tool=change.tool)) as corner:
         el("p", t("Until you accept this, a person must approve each call."), "muted")
-        draw_difference(to_builtins(change.reviewed), to_builtins(change.changed))
+        draw_difference(to_builtins(change.reviewed), to_builtins(change.changed), whole=True)
         if visit.may(Permission.CONFIGURE):
             with corner:
                 button(t("Accept"), accept)

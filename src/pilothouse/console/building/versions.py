@@ -37,12 +37,14 @@ _ACTIONS: dict[str, tuple[str, Tone]] = {
 }
 
 
-def draw_difference(before: Any, after: Any) -> None:
+def draw_difference(before: Any, after: Any, *, whole: bool = False) -> None:
     lines = unified_diff(yaml_text(before).splitlines(), yaml_text(after).splitlines(), lineterm="")
     with el("div", classes="code difference", tabindex="0"):
         for line in islice(lines, 3, 3 + _LONGEST_DIFFERENCE):
             el({"+": "ins", "-": "del"}.get(line[0], "div"), "…" if line[0] == "@" else f"{line[0]} {line[1:]}")
-        if next(lines, None):
+        if whole:
+            el("div", "\n".join(lines), "text")
+        elif next(lines, None):
             el("div", t("… and more, which the export has."))
 
 
