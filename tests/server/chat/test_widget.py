@@ -51,3 +51,17 @@ async def test_a_token_can_be_an_attribute_and_only_a_listed_site_can_frame_the_
             await button(page, "Chat with us").click()
         await expect(chat.get_by_role("textbox")).to_have_count(0)
         visits.problems.clear()
+
+
+async def test_a_token_that_was_on_its_way_at_a_reset_is_dropped(visits):
+    page, chat = await visits.embedded()
+    await expect(chat.get_by_role("textbox")).to_be_visible()
+    await page.evaluate("() => { window.asked = []; shopToken = () => new Promise((give) => asked.push(give)) }")
+    for count in (1, 2):
+        await page.evaluate("PilothouseChat.reset()")
+        await page.wait_for_function(f"() => asked.length === {count}")
+    await page.evaluate(
+        "(tokens) => asked.forEach((give, n) => give(tokens[n]))", [*map(visits.shop.token, ("ann", "bob"))]
+    )
+    await say(chat, "account {}")
+    await expect(chat.locator(".answer")).to_contain_text('"user":"bob"')

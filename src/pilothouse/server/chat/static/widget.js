@@ -26,8 +26,10 @@
     ariaExpanded: "false",
   });
   const isOpen = () => launcher.ariaExpanded === "true";
+  let loads = 0;
 
   function load(focus = false) {
+    loads++;
     const conversation = stored((storage) => storage.getItem(CONVERSATION));
     const settings = { widget: into ? "inline" : "panel", lang, theme, scene, conversation, focus };
     frame.src = `${address}?${new URLSearchParams(Object.entries(settings).filter(([, value]) => value))}`;
@@ -58,6 +60,7 @@
   }
 
   async function giveToken() {
+    const asked = loads; // a token that was on its way at a reset is the last user's
     let token = null;
     try {
       if (tokenFrom && typeof window[tokenFrom] !== "function") {
@@ -65,7 +68,7 @@
       }
       token = tokenFrom ? await window[tokenFrom]() : script.dataset.token;
     } finally {
-      frame.contentWindow.postMessage({ type: "pilothouse:token", token }, address.origin);
+      if (asked === loads) frame.contentWindow.postMessage({ type: "pilothouse:token", token }, address.origin);
     }
   }
 
