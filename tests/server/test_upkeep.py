@@ -1,3 +1,6 @@
+from tests.server.shop import ROOT
+
+
 async def change_the_clerk(shop, **settings):
     item = await shop.admin.get("/v1/config/items/agents/clerk")
     await shop.admin.json(
@@ -14,24 +17,24 @@ async def test_a_models_test_says_whether_it_answered(shop):
     assert "404" in probe["text"]
 
 
-async def test_recent_calls_and_errors_come_latest_first(shop):
+async def test_recent_calls_and_errors_come_latest_first(any_shop):
     for text in ('order {"item": "tea"}', "broken {}", 'order {"item": "error"}', "fail"):
-        await shop.ann.say(text)
-    calls = await shop.auditor.get("/v1/recent/calls", tool="order")
+        await any_shop.ann.say(text)
+    calls = await any_shop.auditor.get("/v1/recent/calls", tool="order")
     assert [(it["arguments"]["item"], it["status"], it["user"]) for it in calls] == [
         ("error", "ok", "ann"),
         ("tea", "ok", "ann"),
     ]
-    errors = await shop.auditor.get("/v1/recent/errors")
+    errors = await any_shop.auditor.get("/v1/recent/errors")
     assert list(dict.fromkeys(it["kind"] for it in errors)) == ["run", "model", "tool"]
     assert "db.internal" in errors[-1]["message"]
 
 
-async def test_a_shared_budget_lists_the_fullest_first(shop):
-    await change_the_clerk(shop, budget={"per": "user", "period": "day", "model_calls": 10})
-    for client in (shop.ann, shop.bob, shop.bob):
+async def test_a_shared_budget_lists_the_fullest_first(any_shop):
+    await change_the_clerk(any_shop, budget={"per": "user", "period": "day", "model_calls": 10})
+    for client in (any_shop.ann, any_shop.bob, any_shop.bob):
         await client.say("Hello")
-    [budget] = await shop.builder.get("/v1/budgets")
+    [budget] = await any_shop.builder.get("/v1/budgets")
     assert [(it["who"], it["spent"], it["limit"]) for it in budget["uses"]] == [("bob", 2, 10), ("ann", 1, 10)]
 
 
@@ -45,15 +48,23 @@ async def test_a_cleared_cache_asks_the_model_again(shop):
     assert len(shop.model.requests) == 2
 
 
-async def test_memory_is_listed_by_scene_agent_and_user(shop):
+async def test_memory_is_listed_by_scene_agent_and_user(any_shop):
     async def users(**filters):
-        page = await shop.auditor.get("/v1/memory/conversations", **filters)
+        page = await any_shop.auditor.get("/v1/memory/conversations", **filters)
         return [(it["conversation"]["user"], it["agent"], it["turns"]) for it in page["items"]]
 
-    await shop.ann.say("Hello")
-    await shop.bob.say("Hello", "lender")
+    await any_shop.ann.say("Hello")
+    await any_shop.bob.say("Hello", "lender")
     assert await users(agent="clerk") == [("bob", "clerk", 1), ("ann", "clerk", 1)]
     assert await users(scene="shop/loans") == await users(user="bob") == [("bob", "clerk", 1)]
     assert await users(agent="other") == []
-    await shop.ann.post("/v1/facts", {"text": "Likes tea."})
-    assert (await shop.auditor.get("/v1/memory/users"))["items"] == [{"user": "ann", "facts": 1}]
+    await any_shop.ann.post("/v1/facts", {"text": "Likes tea."})
+    assert (await any_shop.auditor.get("/v1/memory/users"))["items"] == [{"user": "ann", "facts": 1}]
+
+
+async def test_what_was_erased_is_not_among_recent_calls_and_errors(any_shop):
+    for text in ('order {"item": "tea"}', "broken {}", "fail"):
+        await any_shop.ann.say(text)
+    await any_shop.platform.audit.erase(ROOT, "ann", reason="She asked.", dry_run=False)
+    left = str([await any_shop.platform.recent.calls(ROOT, "order"), await any_shop.platform.recent.errors(ROOT)])
+    assert not any(word in left for word in ("tea", ".internal"))
