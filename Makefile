@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
+unexport PYTHONDONTWRITEBYTECODE  # the tests start hundreds of processes, and each would compile the package again
+
 .PHONY: demo cluster test lint bench lock
 
 demo: $(VENV)/.local

@@ -72,7 +72,7 @@ async def test_the_examples_run_and_print_what_they_say(page, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        target = (page.parent / file if file else page).read_text(encoding="utf-8")
+        target = (page.parent / file if file else page).read_text(encoding="utf-8", errors="replace")
         headings = [
             re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in re.findall(r"(?m)^#+ (.*)", target)
         ]

@@ -286,3 +286,13 @@ async def test_the_audit_trail_says_who_asked_for_a_compensation(runtime):
     undoing = (await runtime.rollback("c", to=None, by="ann", compensate=True, agent=agent)).compensation
     request, *_ = entries_of(await runtime.record(undoing.id))
     assert (request.actor, request.user, request.input) == ("ann", "eve", f"Undo the writes of {run.id}.")
+
+
+async def test_an_answer_that_repeats_its_question_is_in_the_history(runtime):
+    async def echo(scope: Scope, message: str) -> str:
+        return message
+
+    model = ScriptedModel("Yes.")
+    await runtime.run(echo, "Hi", conversation="c")
+    await runtime.run(Agent("a", model=model), "Sure?", conversation="c")
+    assert said(model) == ["Hi", "Hi", "Sure?"]

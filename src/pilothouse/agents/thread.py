@@ -175,5 +175,6 @@ class _History:
         asked, answered = decode(self._record.accepted.input), decode(released.output)
         if not self.groups and isinstance(asked, str) and isinstance(answered, str):
             self.groups = [Group(released.at, Message("user", asked))]
-        if self.groups and isinstance(answered, str) and self.groups[-1].message.text != answered:
+        last = self.groups[-1].message if self.groups else None
+        if last and isinstance(answered, str) and (last.role, last.text) != ("assistant", answered):
             self.groups.append(Group(released.at, Message("assistant", answered)))
