@@ -30,6 +30,7 @@ class Journal:
         self._patience = 0 if store.database.shared else 500  # in memory, whoever reads calls `send` first
         self._due = False
         self.committed = lease.seq
+        self.characters = 0  # in the bodies that it has written
 
     def _entry(self, path: str, fact: Fact) -> Entry:
         at = max(time.time(), self._record.facts[-1].at)
@@ -40,6 +41,7 @@ class Journal:
     def _advance(self, entry: Entry, fact: Fact) -> None:
         self._lease.seq, self._lease.head = entry.seq, entry.link
         fact.seq, fact.path, fact.at = entry.seq, entry.path, entry.at
+        self.characters += len(entry.body)
         self._record.add(fact)
 
     def append(self, path: str, fact: Fact, *, letter: int = 0) -> None:

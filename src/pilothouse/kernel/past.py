@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from pilothouse.kernel.record import Record
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
     from pilothouse.storage.store import Store
 
-CACHED_CHARACTERS = 16_000_000
+CACHED_CHARACTERS = 8_000_000
 _EVENT_OVERHEAD = 300
 
 
@@ -21,6 +22,8 @@ class Past:
         self._store = store
         self._cached: OrderedDict[int, tuple[Record, int]] = OrderedDict()
         self._size = 0
+        self.just_ended: WeakValueDictionary[str, Record] = WeakValueDictionary()
+        """By id, as each was at its end. A later rating or erasure is not in it."""
 
     async def of(self, record: Record, no: int, until: float | None = None) -> list[Record]:
         """The history of run `no`. A conversation that began with a fork has its source's history first."""
@@ -53,8 +56,17 @@ class Past:
 
         found = await self._store.read(read)
         for earlier, held in found.items():
-            self._size += held[1] - self._cached.pop(earlier, (None, 0))[1]
-            self._cached[earlier] = held
+            self._hold(earlier, held)
+        return [record for record, _ in found.values()]
+
+    def keep(self, no: int, record: Record, characters: int) -> None:
+        """A run that has just ended here need not be read back for its answer, or for the next turn."""
+        record.forget_views()
+        self.just_ended[record.id] = record
+        self._hold(no, (record, characters + len(record.facts) * _EVENT_OVERHEAD))
+
+    def _hold(self, no: int, held: tuple[Record, int]) -> None:
+        self._size += held[1] - self._cached.pop(no, (None, 0))[1]
+        self._cached[no] = held
         while self._size > CACHED_CHARACTERS:
             self._size -= self._cached.popitem(last=False)[1][1]
-        return [record for record, _ in found.values()]

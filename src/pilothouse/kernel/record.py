@@ -154,6 +154,9 @@ class Record:
             view.add(self.facts[seen:])
         return view
 
+    def forget_views(self) -> None:
+        self._views = {}
+
     def may_have_acted(self, path: str) -> bool:
         """Whether the step at `path` is more than a read, and its function was called."""
         started = self.started.get(path)

@@ -26,6 +26,9 @@ class Recalled(Past):
     def __init__(self, history: list[Record]) -> None:
         self._history = history
 
+    def keep(self, no: int, record: Record, characters: int) -> None:
+        """A rehearsal is nobody's history."""
+
     async def of(self, record: Record, no: int, until: float | None = None) -> list[Record]:
         return self._history
 

@@ -228,7 +228,10 @@ class Worker:
         if released.status == "waiting" and not waits and no in self._stirred:  # another process has decided already
             self._stirred[no].set()
         read = self.roster.reader(no, record.accepted.runnable)
-        return Run.of(record, released.status, waits, read, cause=execution.cause)
+        run = Run.of(record, released.status, waits, read, cause=execution.cause)
+        if run.ended and run.conversation is not None and execution.began_at == 1:
+            self.past.keep(no, record, len(record.accepted.input) + execution.journal.characters)
+        return run
 
     async def _call(self, execution: Execution) -> Any:
         accepted = execution.record.accepted

@@ -65,7 +65,7 @@ class Messages:
                 (await runtime.run(flow, given, **options)).id if wait else await runtime.start(flow, given, **options)
             )
         self._pulse.tell(options["conversation"] or "")
-        return await self._viewer.turn(caller, run_id)
+        return await (self._viewer.turn if message.key else self._viewer.first_sight)(caller, run_id)
 
     async def stream(self, caller: Caller, message: Outgoing) -> Updates:
         """Like `send`, as `Update`s. Any refusal is raised before the first."""

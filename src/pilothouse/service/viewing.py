@@ -94,6 +94,13 @@ class Viewer:
 
         return await self.shown(caller, *await self._core.store.read(read))
 
+    async def first_sight(self, caller: Caller, run_id: str) -> Turn:
+        """`turn`, for the request that has just made this run and waited for it."""
+        record = self._core.worker.past.just_ended.get(run_id)
+        if record is None or record.released is None or _may_cite(record):
+            return await self.turn(caller, run_id)
+        return (await self.audience(caller, record.accepted.labels)).turn(record, record.released.status, [])
+
     async def shown(self, caller: Caller, row: RunRow, record: Record) -> Turn:
         """`row` was read before `record`, so if the run has ended since, the record knows."""
         status = record.released.status if record.released and record.ended else row.status
@@ -101,8 +108,7 @@ class Viewer:
         return audience.turn(record, status, await self.cited(row, record))
 
     async def cited(self, row: RunRow, record: Record) -> list[Hit]:
-        output = bytes(record.released.output).decode() if record.released else ""
-        if not any(mark in output for mark in "[【［"):
+        if not _may_cite(record):
             return []
         return citations(record, await self._core.worker.past.of(record, row.no))
 
@@ -164,3 +170,8 @@ def _update(audience: Audience, run_id: str, event: Event, begun: set[str]) -> U
 
 def _masked(value: Any, stand_in: StandIn) -> Any:
     return msgspec.json.decode(Masker.of(KINDS, None).rewrite_json(bytes(encode(value)).decode(), stand_in))
+
+
+def _may_cite(record: Record) -> bool:
+    output = bytes(record.released.output).decode() if record.released else ""
+    return any(mark in output for mark in "[【［")
