@@ -5,9 +5,7 @@ the examples, so it needs no samples of what is out of scope, and works with a s
 """
 
 import re
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -17,8 +15,8 @@ from scipy import sparse  # type: ignore[import-untyped]
 from sklearn.feature_extraction import FeatureHasher  # type: ignore[import-untyped]
 from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
 from sklearn.preprocessing import normalize  # type: ignore[import-untyped]
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
+from pilothouse.search.cores import on_one_core
 from pilothouse.search.intents_wording import UNRELATED, bare, content, words
 
 Vectors = NDArray[np.float32]
@@ -38,15 +36,6 @@ _FEWEST = 4  # with fewer examples than this, an intent that loses one is no lon
 _CAUTIOUS, _AMPLE, _FEW = 0.345, 0.23, 100
 _CLOSE = 0.62  # a cosine that is close enough, however alike the examples are
 _BY_CHANCE = 4.2  # divided by a text's length in words
-
-_blas, _blas_lock = ThreadpoolController().select(user_api="blas"), threading.Lock()
-
-
-@contextmanager
-def _on_one_core() -> Iterator[None]:
-    """On matrices this small, BLAS's threads only spin: ten times slower on a busy machine. The limit is global."""
-    with _blas_lock, _blas.limit(limits=1):
-        yield
 
 
 class Guess(NamedTuple):
@@ -91,7 +80,7 @@ class Classifier:
         terms = sparse.csr_matrix(stored, shape=(len(labels), _HASHER.n_features))
         return cls(terms, labels, arrays.get("vectors"), arrays["bars"])
 
-    @_on_one_core()
+    @on_one_core()
     def guess(self, text: str, vector: Vectors | None = None) -> Guess:
         meaning = None if self._vectors is None or vector is None else self._vectors @ vector
         label, score, lead = self._vote(self._similarities(self._weighted(_HASHER.transform([_terms(text)])), meaning))
@@ -141,7 +130,7 @@ class Classifier:
         floor = (_FEW * _CAUTIOUS + len(texts) * _AMPLE) / (_FEW + len(texts))
         return Bars(max(lead, floor), min(float(np.quantile(closeness, 0.01)), _CLOSE) if len(trials) >= _FEW else -1)
 
-    @_on_one_core()
+    @on_one_core()
     def _trial(self, held: int, twins: NDArray[np.bool_]) -> tuple[float, float, bool]:
         """An example's lead and closeness, and whether it escapes being taken for another intent."""
         meaning = None if self._vectors is None else self._vectors @ self._vectors[held]

@@ -39,7 +39,7 @@ def address_of(listener: socket.socket) -> str:
 def collect_garbage_seldom() -> None:
     """For a process that only serves. With Python's defaults, a fifth of its time goes on looking for cycles."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000, 1, 1)  # ended runs are cycles, and old by then: the older generations must not wait long
 
 
 class Server(uvicorn.Server):

@@ -9,6 +9,7 @@ import numpy as np
 from pilothouse.agents.narrowing.vectors import vectors_of
 from pilothouse.agents.narrowing.vocabulary import Reading, Rows, Vocabulary
 from pilothouse.agents.narrowing.wording import Description, content_words
+from pilothouse.search.cores import on_one_core
 from pilothouse.search.embedders import Embedder, Vectors, unit
 from pilothouse.search.index import Hit
 
@@ -70,6 +71,7 @@ class Reranker:
         """What to look for candidates with."""
         return unit(request + _WEIGHTS.gist / 2 * reading.gist)
 
+    @on_one_core()
     def reordered(self, hits: Sequence[Hit], request: Vectors, reading: Reading) -> list[Hit]:
         """A tool in a language that the embedder does not read is placed by its keywords."""
         if not (known := {hit: self._profiles[hit.key] for hit in hits if hit.key in self._profiles}):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pilothouse.agents.narrowing.vectors import vectors_of
 from pilothouse.agents.narrowing.wording import content_words, without_arguments
+from pilothouse.search.cores import on_one_core
 from pilothouse.search.embedders import Embedder, Vectors, unit
 
 Rows = NDArray[np.intp]
@@ -56,10 +57,13 @@ class Vocabulary:
         plain = set(content_words(without_arguments(request)))
         foreign = sorted((word for word in words if word not in self._rows), key=lambda word: word not in plain)
         words = [word for word in words if word not in foreign[_MOST_FOREIGN:]]
-        vectors = await self._vectors(words)
+        return self._reading(await self._vectors(words), [word in plain for word in words])
+
+    @on_one_core()
+    def _reading(self, vectors: Vectors, plain: list[bool]) -> Reading:
         near = np.maximum((vectors @ self.matrix.T - _UNRELATED) / (1 - _UNRELATED), 0, dtype=np.float32)
         rarity = np.log1p(self._tools / (1 + np.square(np.square(near)) @ self._tools_with))
-        rarity *= [word in plain for word in words]
+        rarity *= plain
         return Reading(unit(rarity @ vectors), near, rarity / (rarity.sum() + _FEW_WORDS), near.max(axis=0))
 
     async def _vectors(self, words: Sequence[str]) -> Vectors:
