@@ -150,7 +150,8 @@ def _precise_from(scores: NDArray[Any], right: NDArray[Any], precision: float) -
     if right.all() or not right.any():
         return 0
     ranked = np.sort(scores)[::-1]
-    chances = LogisticRegression(C=1000).fit(scores[:, None], right).predict_proba(ranked[:, None])[:, 1]
+    weights = np.full(len(scores), 1000.0)  # a slight penalty, in the one way that every scikit-learn takes
+    chances = LogisticRegression().fit(scores[:, None], right, weights).predict_proba(ranked[:, None])[:, 1]
     enough = ranked[np.cumsum(chances) / np.arange(1, len(ranked) + 1) >= precision]
     return float(min(enough[-1] if len(enough) else 1, scores[~right].max() + 0.01))
 
