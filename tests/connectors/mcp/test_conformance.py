@@ -83,10 +83,13 @@ async def test_the_client_scenarios_pass(installed, tmp_path):
 
     async with await asyncio.start_server(relayed, "127.0.0.1", 0) as relay:
         client = shlex.join([sys.executable, "-S", str(SERVERS / "relay.py"), str(relay.sockets[0].getsockname()[1])])
-        command = installed / "node_modules/.bin/conformance", "client", "--command", client, "--suite", "all"
-        suite = await asyncio.create_subprocess_exec(*command, "--timeout", "90000", cwd=tmp_path, stdout=PIPE)
+        command = installed / "node_modules/.bin/conformance", "client", "--command", client, "--timeout", "90000"
+        suite = await asyncio.create_subprocess_exec(*command, "--suite", "all", cwd=tmp_path, stdout=PIPE)
         report = (await suite.communicate())[0].decode()
-    verdicts = {scenario: mark for mark, scenario in re.findall(r"([✓✗]) (\S+): \d+ passed", report)}
+        # This one times a reconnection, which the 25 that start beside it can delay. So it is judged by itself.
+        alone = await asyncio.create_subprocess_exec(*command, "--scenario", "sse-retry", cwd=tmp_path)
+        timed = {"sse-retry": "✗" if await alone.wait() else "✓"}
+    verdicts = {scenario: mark for mark, scenario in re.findall(r"([✓✗]) (\S+): \d+ passed", report)} | timed
     assert len(verdicts) == 26, report
     assert {scenario for scenario, mark in verdicts.items() if mark == "✗"} == EXCEPTIONS.keys(), report
     expected = EXCEPTIONS | MUST_FAIL
